@@ -1,0 +1,2 @@
+matrix:
+  cuda: [12.9]

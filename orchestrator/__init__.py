@@ -1,0 +1,1 @@
+"""Run CUDA test suites across toolkits, drivers and GPUs."""

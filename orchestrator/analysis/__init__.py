@@ -1,0 +1,1 @@
+"""Findings, known issues, diff and bisect."""

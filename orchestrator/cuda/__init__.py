@@ -1,0 +1,1 @@
+"""Facts about toolkits, drivers, architectures and errors, and the compatibility verdict."""

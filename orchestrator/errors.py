@@ -1,0 +1,34 @@
+"""The errors that end a command. Each has an exit code and says what to try."""
+
+
+class OrchestrateError(Exception):
+    """Something could not run or left no result."""
+
+    exit_code = 3
+
+
+class InputError(OrchestrateError):
+    """Bad usage or input."""
+
+    exit_code = 2
+
+
+class EngineError(OrchestrateError):
+    """The engine refused or failed one request."""
+
+
+class EngineLost(EngineError):
+    """The engine or the node went away, so the work may succeed elsewhere."""
+
+
+class OutOfMemory(EngineError):
+    """The whole container was killed for using too much memory."""
+
+
+class Interrupted(OrchestrateError):
+    """The user asked the run to stop."""
+
+    exit_code = 130
+
+    def __init__(self) -> None:
+        super().__init__("interrupted")

@@ -1,0 +1,1 @@
+"""Scheduling, one cell's run and the test frameworks, written once for all engines."""

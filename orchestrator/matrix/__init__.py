@@ -1,0 +1,1 @@
+"""From the matrix file to validated settings to cells."""

@@ -1,0 +1,1 @@
+"""HTML, Markdown, terminal and GitHub output. Reads results; knows no engine."""

@@ -1,0 +1,1 @@
+"""The result model, JUnit in and out, results.json and merging."""
