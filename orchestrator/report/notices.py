@@ -1,0 +1,48 @@
+"""What a reader must know before trusting the table: what did not run, and what ran in a weaker way."""
+
+from collections.abc import Callable
+
+from orchestrator.report.words import listed
+from orchestrator.results.model import CellResult, Run, Status
+from orchestrator.text import one_line
+
+_MOST_REASONS = 5
+
+
+def notices_of(run: Run) -> list[str]:
+    notices = ["The run was interrupted. This report holds only what had finished."] if run.interrupted else []
+    notices += _not_run(run)
+
+    def note(sentence: str, applies: Callable[[CellResult], bool]) -> None:
+        if cells := [cell.id for cell in run.cells if applies(cell)]:
+            notices.append(sentence.format(_where(run, cells)))
+
+    note("No container was used {}: tests ran as processes on the host.", lambda c: c.environment.engine == "local")
+    note("The toolkit is unverified {}: nothing showed which version was there.", lambda c: c.unverified)
+    note(
+        "Bundled libraries {}: a suite loads its own CUDA libraries, so the toolkit's are not what it tested.",
+        lambda c: any(suite.bundled_libraries for suite in c.suites),
+    )
+    note("Failure is allowed {}, and does not affect the exit code.", lambda c: c.allow_failure)
+    return notices
+
+
+def _not_run(run: Run) -> list[str]:
+    causes: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
+    for cell in run.cells:
+        for suite in cell.suites:
+            if suite.status in (Status.NOT_RUN, Status.INCOMPATIBLE):
+                suites, cells = causes.setdefault(suite.reason or suite.status.replace("_", " "), ({}, {}))
+                suites[suite.name] = cells[cell.id] = None
+    notices = [
+        f"{'Suites' if len(suites) > 1 else 'Suite'} {listed(list(suites))} did not run "
+        f"{_where(run, list(cells))}: {one_line(reason).rstrip('.')}."
+        for reason, (suites, cells) in list(causes.items())[:_MOST_REASONS]
+    ]
+    if len(causes) > _MOST_REASONS:
+        notices.append(f"Suites did not run for {len(causes) - _MOST_REASONS} more reasons; each cell gives its own.")
+    return notices
+
+
+def _where(run: Run, cells: list[str]) -> str:
+    return f"in all {len(cells)} cells" if len(cells) == len(run.cells) > 1 else f"in {listed(cells, 3)}"
