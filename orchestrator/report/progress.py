@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from orchestrator.report.terminal import emit, painted
+from orchestrator.report.terminal import emit, painted, under_actions
 from orchestrator.report.words import STATUSES, duration, listed
 from orchestrator.results.model import CellResult
 from orchestrator.text import count, one_line
@@ -107,7 +107,7 @@ def _logging(tracker: Progress, cells: int) -> Iterator[None]:
         while not over.wait(HEARTBEAT_SECONDS):
             tracker.heartbeat()
 
-    grouped = os.environ.get("GITHUB_ACTIONS") == "true"
+    grouped = under_actions()
     if grouped:
         emit(f"::group::Progress of {count(cells, 'cell')}", err=True)
     threading.Thread(target=beat, name="heartbeat", daemon=True).start()

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from orchestrator.report.words import OUTCOMES, STATUSES, Look, tally
-from orchestrator.results.model import CellResult, Outcome, Run, Status, SuiteResult
+from orchestrator.results.model import FAILING, CellResult, Outcome, Run, Status, SuiteResult
 from orchestrator.text import count
 
 _BROKEN = (Status.FAILED, Status.BUILD_FAILED)
+_DECIDED = (Status.PASSED, Status.FAILED)
 _KNOWN = OUTCOMES[Outcome.KNOWN]._replace(meaning="known failures")
 _KNOWN_BUILD = _KNOWN._replace(meaning="known build failure")
 _FLAKY = OUTCOMES[Outcome.FLAKY]._replace(meaning="flaky")
@@ -57,6 +58,17 @@ class Standing:
     @property
     def tally(self) -> str:
         return tally(self.counts.items())
+
+    @property
+    def brief(self) -> str:
+        """The one count that says most."""
+        unrun = sum(suite.status is Status.NOT_RUN for suite in self.cell.suites)
+        if self.cell.status is Status.PARTIAL:
+            return f"{count(unrun, 'suite')} not run"
+        if failing := sum(self.counts[outcome] for outcome in FAILING):
+            return f"{failing:,} failing"
+        worst = (Outcome.FLAKY, Outcome.KNOWN, Outcome.PASSED) if self.cell.status in _DECIDED else ()
+        return next((f"{self.counts[outcome]:,} {outcome}" for outcome in worst if self.counts[outcome]), "")
 
 
 def standing_of(index: int, cell: CellResult, by_suite: Mapping[str, Counter[Outcome]]) -> Standing:

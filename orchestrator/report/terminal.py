@@ -21,6 +21,10 @@ _REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069\u2028\u2029]")
 _COLOURS = {"good": "green", "bad": "red", "warn": "yellow", "known": "magenta", "quiet": "bright_black"}
 
 
+def under_actions() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
 def inert(text: str) -> str:
     text = _REORDERING.sub("", printable(text))
     return _COMMAND_ANYWHERE.sub(r"\1 ", _COMMAND_AT_START.sub(r"\1 ", text))
