@@ -1,0 +1,68 @@
+"""From the cells' results to a whole run: rows, known issues, findings, and changes from a baseline."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from orchestrator.analysis.diff import compare
+from orchestrator.analysis.findings import find
+from orchestrator.analysis.known_issues import mark_build, mark_tests, with_states
+from orchestrator.results.model import Column, KnownIssue, Outcome, Row, Run, Status, SuiteResult, status_of
+from orchestrator.results.table import in_version_order, line_up
+
+
+def conclude(
+    columns: Sequence[Column],
+    known_issues: Sequence[KnownIssue] = (),
+    baseline: Run | None = None,
+    *,
+    matrix: str = "",
+    started: str = "",
+    seconds: float = 0.0,
+    interrupted: bool = False,
+    applied_issues: Sequence[KnownIssue] = (),
+) -> Run:
+    """`applied_issues` are those that columns from stored runs already refer to. They excuse nothing further."""
+    columns = in_version_order(columns)
+    issues = [*applied_issues, *(issue for issue in known_issues if issue not in applied_issues)]
+    to_apply = {number: issue for number, issue in enumerate(issues) if issue in known_issues}
+    unmarked = line_up(columns)
+    rows = mark_tests(unmarked, [column.cell for column in columns], to_apply)
+    before = _outcomes_seen(unmarked)
+    after = _outcomes_seen(rows) if to_apply else before
+    cells = []
+    for index, column in enumerate(columns):
+        suites = (
+            _judged(suite, before.get((suite.name, index), set()), after.get((suite.name, index), set()))
+            for suite in column.cell.suites
+        )
+        cells.append(replace(column.cell, suites=tuple(mark_build(suite, column.cell, to_apply) for suite in suites)))
+    run = Run(
+        cells=tuple(cells),
+        tests=tuple(rows),
+        known_issues=with_states(issues, cells, rows),
+        matrix=matrix,
+        started=started,
+        seconds=seconds,
+        interrupted=interrupted,
+    )
+    return replace(run, findings=find(run), changes=None if baseline is None else compare(baseline, run))
+
+
+def _outcomes_seen(rows: Sequence[Row]) -> dict[tuple[str, int], set[Outcome]]:
+    by_suite: dict[str, set[tuple[Outcome, ...]]] = {}
+    for row in rows:
+        by_suite.setdefault(row.suite, set()).add(tuple(row.outcomes))
+    return {
+        (suite, index): set(outcomes)
+        for suite, patterns in by_suite.items()
+        for index, outcomes in enumerate(zip(*patterns, strict=True))
+    }
+
+
+def _judged(suite: SuiteResult, before: set[Outcome], after: set[Outcome]) -> SuiteResult:
+    """A status that the tests gave follows the tests. Trouble with the suite itself stays."""
+    if suite.status is not Status.PASSED and (suite.status, suite.reason) != status_of(before, suite.allow_flaky):
+        return suite
+    may_miss_tests = not suite.complete and suite.status is Status.FAILED
+    status, reason = status_of(after | {Outcome.LOST} if may_miss_tests else after, suite.allow_flaky)
+    return suite if status is suite.status else replace(suite, status=status, reason=reason)

@@ -1,0 +1,133 @@
+"""Groups what was seen by cause and by where it happens, and puts each group into words."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cache, reduce
+from operator import or_
+from typing import TypeVar
+
+from orchestrator.analysis.causes import headline
+from orchestrator.analysis.factors import Cells, members
+from orchestrator.analysis.patterns import Explainer, Explanation, Words
+from orchestrator.analysis.sightings import Sighting, sightings
+from orchestrator.analysis.suggestions import Suggester
+from orchestrator.cuda.error_codes import explanations
+from orchestrator.results.model import FAILING, Detail, Finding, Outcome, Run
+from orchestrator.text import count, one_line
+
+_Key = TypeVar("_Key", bound=Hashable)
+_NOT_COMPATIBILITY = "everywhere: not a compatibility problem"
+# In the order that findings are listed.
+_WORDS = {
+    "build": Words("fails to build", "builds", _NOT_COMPATIBILITY),
+    "failure": Words("fails", "passes", _NOT_COMPATIBILITY),
+    "trouble": Words("happens", "does not happen", "everywhere"),
+    "flaky": Words("is flaky", "passes", _NOT_COMPATIBILITY),
+    "fixed": Words("now passes", "still fails", "everywhere"),
+    "known": Words("fails", "passes", "everywhere"),
+    "skipped": Words("skipped", "runs", "everywhere"),
+    "coverage": Words("exists", "is absent", "everywhere"),
+}
+_UNTITLED = {"skipped": "skipped with no reason given", "coverage": "tests that exist in only some cells"}
+_MOST_PATTERNS = 12  # past this many for one cause, only the large ones stand alone
+_LARGE_SHARE = 0.2
+_MOST_NOTED_ERRORS = 3
+
+
+def find(run: Run) -> tuple[Finding, ...]:
+    explainer, suggester = Explainer(run.cells), Suggester(run)
+    found = [
+        (group[0].excused, _finding(run, group, explanation, suggester))
+        for same_cause in _grouped(sightings(run), lambda seen: (seen.kind, seen.cause, seen.excused)).values()
+        for group, explanation in _by_pattern(same_cause, explainer)
+    ]
+    kinds = list(_WORDS)
+    found.sort(
+        key=lambda item: (
+            kinds.index("known" if item[0] else item[1].kind),
+            -len(item[1].tests) * len(item[1].cells),
+        )
+    )
+    return tuple(finding for _, finding in found)
+
+
+def _grouped(seen: Iterable[Sighting], key: Callable[[Sighting], _Key]) -> dict[_Key, list[Sighting]]:
+    groups: dict[_Key, list[Sighting]] = {}
+    for sighting in seen:
+        groups.setdefault(key(sighting), []).append(sighting)
+    return groups
+
+
+def _by_pattern(seen: Sequence[Sighting], explainer: Explainer) -> Iterator[tuple[list[Sighting], Explanation]]:
+    """A summary has to be true of every test in its finding, so one cause can make several."""
+    words = _WORDS[seen[0].kind]
+    explain = cache(lambda hit, clear: explainer.explain(hit, clear, words))
+    by_place = _grouped(seen, lambda sighting: sighting.hit)
+    scattered: list[Sighting] = []
+    for group in by_place.values():
+        nowhere_clear = len(group) > 1 and not any(sighting.clear for sighting in group)
+        if len(by_place) > _MOST_PATTERNS and len(group) < _LARGE_SHARE * len(seen) and not nowhere_clear:
+            scattered += group
+            continue
+        for alike in _grouped(group, lambda sighting: explain(sighting.hit, sighting.clear).summary).values():
+            explanation = explain(alike[0].hit, alike[0].clear)
+            if explanation.is_pattern:
+                yield alike, explanation
+            else:
+                scattered += alike
+    if len({(sighting.hit, sighting.clear) for sighting in scattered}) == 1:
+        yield scattered, explain(scattered[0].hit, scattered[0].clear)
+    elif scattered:
+        share = explainer.share(_all_hit(scattered), reduce(or_, (sighting.clear for sighting in scattered)))
+        yield scattered, Explanation(f"no pattern: {words.hit} in {share}, differently from test to test")
+
+
+def _all_hit(group: Iterable[Sighting]) -> Cells:
+    return reduce(or_, (sighting.hit for sighting in group))
+
+
+def _finding(run: Run, group: Sequence[Sighting], explanation: Explanation, suggester: Suggester) -> Finding:
+    first, hit = group[0], _all_hit(group)
+    rows = [sighting.row for sighting in group if sighting.row is not None]
+    suites = tuple(dict.fromkeys(sighting.suite for sighting in group))
+    detail = first.details[0] if first.details else Detail()
+    title = _title(first, detail)
+    notes = [*explanation.notes]
+    if first.kind in ("build", "failure", "trouble", "flaky"):
+        notes[:0] = (explanations(detail.message) or explanations(detail.output))[:_MOST_NOTED_ERRORS]
+    if first.kind == "failure" and len(rows) == 1:
+        notes += _other_failures(rows[0].outcomes, hit)
+    if detail.known_issue is not None and (url := run.known_issues[detail.known_issue].url):
+        notes.append(url)
+    if first.kind == "fixed":
+        notes.append("A known issue says that this fails. Narrow or remove the entry.")
+    entries = ""
+    if first.kind in ("build", "failure", "flaky") and all(sighting.hit == hit for sighting in group):
+        messages = dict.fromkeys(detail.message for sighting in group for detail in sighting.details)
+        if rows:
+            entries = suggester.for_tests(rows, hit, messages, title)
+        else:
+            entries = suggester.for_build(suites, hit, messages, title)
+    return Finding(
+        kind=first.kind,
+        title=title,
+        summary=explanation.summary,
+        tests=tuple(row.id for row in rows),
+        axes=explanation.axes,
+        cells=tuple(run.cells[index].id for index in members(hit)),
+        suites=suites,
+        notes=tuple(notes),
+        known_issue_yaml=entries,
+        file=detail.file,
+        line=detail.line,
+    )
+
+
+def _title(sighting: Sighting, detail: Detail) -> str:
+    if sighting.kind in ("known", "fixed"):
+        return one_line(sighting.cause) or "a known issue"
+    return headline(detail.message) or _UNTITLED.get(sighting.kind) or f"{sighting.cause}, with no message"
+
+
+def _other_failures(outcomes: Sequence[Outcome], hit: Cells) -> list[str]:
+    others = sum(outcome in FAILING for outcome in outcomes) - hit.bit_count()
+    return [f"The test also fails in {count(others, 'other cell')}, with another cause."] if others else []

@@ -1,0 +1,102 @@
+"""Collects what is worth explaining: for each test or suite and each cause, where it was seen and where it was not."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from orchestrator.analysis.causes import cause, signature
+from orchestrator.analysis.factors import Cells, members
+from orchestrator.analysis.known_issues import fixed_builds
+from orchestrator.results.model import FAILING, PASSING, Detail, Outcome, Row, Run, Status, SuiteResult
+
+_NO_DETAIL = Detail()
+_SHORTEST_NAME = 6  # a shorter test name may be in its message by chance
+
+
+class Sighting(NamedTuple):
+    kind: str  # as Finding.kind
+    cause: str
+    suite: str
+    row: Row | None  # None for a whole suite
+    hit: Cells
+    clear: Cells
+    details: Sequence[Detail]  # one for each cell that was hit, where there is anything to say
+    excused: bool = False
+
+
+def sightings(run: Run) -> Iterator[Sighting]:
+    yield from _of_suites(run)
+    cells_by_outcome = cache(_cells_by_outcome)
+    has_suite: dict[str, Cells] = {}
+    for index, cell in enumerate(run.cells):
+        for suite in cell.suites:
+            has_suite[suite.name] = has_suite.get(suite.name, 0) | 1 << index
+    for row in run.tests:
+        if row.outcomes.count(Outcome.PASSED) < len(row.outcomes):
+            yield from _of_test(run, row, cells_by_outcome(tuple(row.outcomes)), has_suite.get(row.suite, 0))
+
+
+def _cells_by_outcome(outcomes: Sequence[Outcome]) -> dict[Outcome, Cells]:
+    cells: dict[Outcome, Cells] = {}
+    for index, outcome in enumerate(outcomes):
+        cells[outcome] = cells.get(outcome, 0) | 1 << index
+    return cells
+
+
+def _of_test(run: Run, row: Row, cells: dict[Outcome, Cells], has_suite: Cells) -> Iterator[Sighting]:
+    passing = sum(its_cells for outcome, its_cells in cells.items() if outcome in PASSING)
+    skipped, absent = cells.get(Outcome.SKIPPED, 0), cells.get(Outcome.ABSENT, 0)
+    present = sum(cells.values()) - absent - cells.get(Outcome.LOST, 0)
+    by_cause: dict[tuple[str, str], list[int]] = {}
+    for index in members(present & ~skipped & ~cells.get(Outcome.PASSED, 0)):
+        by_cause.setdefault(_kind_and_cause(run, row, index), []).append(index)
+    for (kind, its_cause), indexes in by_cause.items():
+        clear = cells.get(Outcome.KNOWN, 0) if kind == "fixed" else passing
+        details = [row.details.get(index, _NO_DETAIL) for index in indexes]
+        yield Sighting(kind, its_cause, row.suite, row, sum(1 << index for index in indexes), clear, details)
+    if skipped:
+        first = row.details.get(next(members(skipped)), _NO_DETAIL)
+        yield Sighting("skipped", signature(first.message), row.suite, row, skipped, present - skipped, (first,))
+    if absent & has_suite and present:
+        yield Sighting("coverage", "", row.suite, row, present, absent & has_suite, ())
+
+
+def _kind_and_cause(run: Run, row: Row, index: int) -> tuple[str, str]:
+    outcome, detail = row.outcomes[index], row.details.get(index, _NO_DETAIL)
+    if outcome in (Outcome.KNOWN, Outcome.FIXED):
+        return outcome.value, "" if detail.known_issue is None else run.known_issues[detail.known_issue].reason
+    message = detail.message.replace(row.name, "TEST") if len(row.name) >= _SHORTEST_NAME else detail.message
+    return "failure" if outcome in FAILING else "flaky", cause(message) or outcome.value
+
+
+def _of_suites(run: Run) -> Iterator[Sighting]:
+    built: dict[str, Cells] = {}
+    sound: dict[str, Cells] = {}
+    troubled: dict[tuple[str, str, str, bool], dict[int, Detail]] = {}
+    for index, cell in enumerate(run.cells):
+        for suite in cell.suites:
+            if suite.status in (Status.PASSED, Status.FAILED):
+                built[suite.name] = built.get(suite.name, 0) | 1 << index
+            if kind := _kind_of_trouble(suite):
+                detail = Detail(suite.reason or suite.status.value, suite.output, known_issue=suite.known_issue)
+                known = "" if suite.known_issue is None else run.known_issues[suite.known_issue].reason
+                key = (kind, known or signature(detail.message), suite.name, suite.excused)
+                troubled.setdefault(key, {})[index] = detail
+            elif suite.status is not Status.NOT_RUN:
+                sound[suite.name] = sound.get(suite.name, 0) | 1 << index
+    for (kind, its_cause, name, excused), details in troubled.items():
+        hit, clear = sum(1 << index for index in details), (sound if kind == "trouble" else built).get(name, 0)
+        yield Sighting(kind, its_cause, name, None, hit, clear & ~hit, list(details.values()), excused)
+    for number, issue in enumerate(run.known_issues):
+        fixed: dict[str, Cells] = {}
+        for index, name in fixed_builds(issue, run.cells):
+            fixed[name] = fixed.get(name, 0) | 1 << index
+        for name, hit in fixed.items():
+            yield Sighting("fixed", issue.reason, name, None, hit, 0, (Detail(known_issue=number),))
+
+
+def _kind_of_trouble(suite: SuiteResult) -> str:
+    if suite.status is Status.BUILD_FAILED:
+        return "build" if suite.known_issue is None else "known"
+    as_asked = suite.status is Status.PASSED or (suite.status is Status.NOT_RUN and suite.excused)
+    return "" if as_asked or (suite.status is Status.FAILED and not suite.reason) else "trouble"

@@ -1,0 +1,169 @@
+"""What one <testcase> says, in every producer's dialect."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from sys import intern
+from xml.etree.ElementTree import Element
+
+from junitparser import Error, Failure, Skipped, TestCase
+
+from orchestrator import limits
+from orchestrator.results.model import FAILING, Attempt, Case, Detail, Outcome
+from orchestrator.results.xml_stream import ESCAPE
+from orchestrator.text import printable, shorten
+
+_BY_ATTRIBUTE = {
+    **dict.fromkeys(("fail", "failed", "failure"), Outcome.FAILED),
+    **dict.fromkeys(
+        ("error", "errored", "broken", "aborted", "crashed", "timeout", "timedout", "interrupted", "cancelled"),
+        Outcome.ERROR,
+    ),
+    **dict.fromkeys(
+        ("skip", "skipped", "notrun", "disabled", "suppressed", "ignored", "pending", "untested", "filtered"),
+        Outcome.SKIPPED,
+    ),
+}
+_RETRIES = {
+    "flakyFailure": Outcome.FAILED,
+    "rerunFailure": Outcome.FAILED,
+    "flakyError": Outcome.ERROR,
+    "rerunError": Outcome.ERROR,
+}
+_OUTPUTS = ("system-out", "system-err")
+_SILENT_CHILDREN = frozenset({"properties", *_OUTPUTS})
+_SILENT_ATTRIBUTES = frozenset({"name", "classname", "time", "file", "line", "timestamp", "assertions"})
+_CTEST_COULD_NOT_RUN = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
+_SAYS_NOTHING = frozenset({"", "failed", "failure", "error", "exception", "unexpected exception", "skipped"})
+_LAST_WORDS = 1000
+_PLACE = re.compile(r"^((?:[A-Za-z]:)?[^\s:]{1,300}\.\w{1,4}):([0-9]{1,9})(?::|$)", re.MULTILINE)
+_ENDS_IN_PLACE = re.compile(r" at (\S+:[0-9]+)\Z")
+_AFTERWORD = re.compile(r"^\s*(?:note: |Stacktrace:|(?:No )?Captured [Ll]ogs)", re.MULTILINE)
+EXPECTED_FAILURE = "TEST_CASE tagged with !mayfail"
+
+
+def read_case(element: Element) -> Case:
+    attributes = element.attrib
+    classname, name = attributes.get("classname", ""), attributes.get("name", "")
+    if ESCAPE in name or ESCAPE in classname:
+        classname, name = readable(classname), readable(name)
+    # Every cell repeats the same names.
+    classname, name, seconds = intern(classname), intern(name), _seconds(attributes.get("time", ""))
+    if (not len(element) or all(child.tag in _SILENT_CHILDREN for child in element)) and (
+        _SILENT_ATTRIBUTES.issuperset(attributes) or _claimed(attributes) is None
+    ):
+        return Case(classname, name, Outcome.PASSED, seconds)
+    outcome, detail = _judge(element)
+    return Case(classname, name, outcome, seconds, detail)
+
+
+def readable(text: str) -> str:
+    """Without colour codes, which pytest spells out as `#x1B`."""
+    text = text.replace(ESCAPE, "\x1b").replace("#x1B[", "\x1b[")
+    return (text if text.isprintable() else printable(text)).strip()
+
+
+@lru_cache(maxsize=1 << 14)
+def _seconds(text: str) -> float:
+    """The last separator is the decimal one: `1,25` and `2,503.1`."""
+    decimal_comma = text.rfind(",") > text.rfind(".")
+    try:
+        seconds = float(text.replace(".", "").replace(",", ".") if decimal_comma else text.replace(",", ""))
+    except ValueError:
+        return 0.0
+    return seconds if math.isfinite(seconds) and seconds > 0 else 0.0
+
+
+def tally(text: str | None) -> int:
+    return int(text) if text and text.isdecimal() and len(text) < 19 else int(text == "true")
+
+
+def _claimed(attributes: dict[str, str]) -> Outcome | None:
+    """The outcome that attributes give, as GoogleTest, CTest and ReTestItems write it."""
+    get = attributes.get
+    status, result = _BY_ATTRIBUTE.get(get("status", "").lower()), _BY_ATTRIBUTE.get(get("result", "").lower())
+    if "errors" in attributes or "failures" in attributes or "skipped" in attributes:
+        if tally(get("errors")):
+            return Outcome.ERROR
+        if tally(get("failures")):
+            return Outcome.FAILED
+        if tally(get("skipped")) >= max(tally(get("tests")), 1):
+            status = status or Outcome.SKIPPED
+    return result if result in FAILING else status or result
+
+
+def _judge(element: Element) -> tuple[Outcome, Detail | None]:
+    for skip in element.findall("skip"):
+        skip.tag = "skipped"
+    results = TestCase.fromelem(element).result
+    faults = [result for result in results if isinstance(result, (Failure, Error))]
+    skips = [result for result in results if isinstance(result, Skipped)]
+    claimed = _claimed(element.attrib)
+    skip_reason = (skips[0].message or "") if skips else ""
+
+    if skip_reason == EXPECTED_FAILURE:
+        return Outcome.SKIPPED, Detail(skip_reason)
+    if faults:
+        failed = any(isinstance(fault, Failure) for fault in faults)
+        # ReTestItems writes <error> for failed assertions too, and counts them apart in attributes.
+        failed |= claimed is Outcome.FAILED and "failures" in element.attrib
+        outcome = Outcome.FAILED if failed else Outcome.ERROR
+    elif claimed is not None and claimed in FAILING:
+        outcome = claimed
+    elif _ctest_could_not_run(element, skip_reason):
+        outcome = Outcome.ERROR
+    elif skips or claimed:
+        said = _message(skip_reason, skips[0].text or "") if skips else ""
+        return Outcome.SKIPPED, _skip_detail(said or ("disabled" if claimed and not skips else ""))
+    else:
+        outcome = Outcome.PASSED
+
+    told = [(result.message or "", result.text or "") for result in faults or skips]
+    retries = [child for child in element if child.tag in _RETRIES]
+    retold = [(retry.get("message", ""), retry.findtext("stackTrace") or retry.text or "") for retry in retries]
+    attempts = [Attempt(_RETRIES[retry.tag], _message(*words)) for retry, words in zip(retries, retold, strict=True)]
+    if outcome is not Outcome.PASSED:
+        first = [Attempt(outcome, _message(*told[0]) if told else "")] if attempts else []
+        return outcome, _failure_detail(element, told, (*first, *attempts))
+    if attempts:
+        return Outcome.FLAKY, _failure_detail(element, retold, (*attempts, Attempt(Outcome.PASSED)))
+    return outcome, None
+
+
+def _ctest_could_not_run(element: Element, reason: str) -> bool:
+    """CTest writes <skipped> both for a test that asked for it and for one that it lists as failed."""
+    if element.get("status") != "notrun" or not reason or reason.upper().startswith(("SKIP", "DISABLED")):
+        return False
+    return reason.startswith(_CTEST_COULD_NOT_RUN) or element.get("name") == element.get("classname")
+
+
+@lru_cache(maxsize=1024)
+def _skip_detail(message: str) -> Detail | None:
+    return Detail(message) if message else None
+
+
+def _message(attribute: str, body: str) -> str:
+    message = readable(attribute)
+    if message.lower() in _SAYS_NOTHING:
+        message = readable(body) or message
+    elif message == "collection failure" and body.strip():
+        message += ": " + readable(body.strip().rpartition("\n")[2].removeprefix("E "))
+    elif (place := _ENDS_IN_PLACE.search(message[-300:])) and place[1] in body:
+        # nextest and ReTestItems say only where; what went wrong follows that place in the body.
+        following = readable(body.partition(place[1])[2].partition("\n")[2])
+        message = f"{message}\n{_AFTERWORD.split(following)[0]}".strip()
+    return shorten(message, limits.MESSAGE_CHARS)
+
+
+def _failure_detail(element: Element, told: Sequence[tuple[str, str]], attempts: tuple[Attempt, ...]) -> Detail:
+    message = _message(*told[0]) if told else ""
+    bodies = [readable(body if body.strip() else attribute) for attribute, body in told]
+    printed = [readable(child.text or "") for child in element if child.tag in _OUTPUTS]
+    if message.lower() in _SAYS_NOTHING:
+        message = "\n".join(printed).strip()[-_LAST_WORDS:] or message
+    output = shorten("\n\n".join(part for part in (*bodies, *printed) if part), limits.OUTPUT_CHARS)
+    file, line = element.get("file", ""), tally(element.get("line"))
+    if place := _PLACE.match(message) or _PLACE.search(bodies[0][: limits.OUTPUT_CHARS] if bodies else ""):
+        file, line = place[1], int(place[2])
+    return Detail(intern(message), "" if output == message else intern(output), readable(file), line, attempts)
