@@ -11,6 +11,7 @@ from orchestrator.results.model import Finding, KnownIssue, Run
 from orchestrator.versions import natural_key
 
 _MOST_OVERVIEW_COLUMNS = 13
+_MOST_OVERVIEW_SUITES = 8
 
 
 class Overview(NamedTuple):
@@ -19,6 +20,7 @@ class Overview(NamedTuple):
     corner: str
     columns: list[str]
     rows: list[tuple[str, list[list[Standing]]]]
+    suites: list[str]  # a matrix of toolkits alone has room for a row for each suite
 
 
 class Digest:
@@ -61,9 +63,11 @@ class Digest:
         across = list(dict.fromkeys(toolkit for toolkit, _ in slots))
         down = sorted({rest for _, rest in slots}, key=natural_key)
         if len(across) > max(_MOST_OVERVIEW_COLUMNS, len(down)):
-            return Overview(self.toolkit_axis, down, [(a, [slots.get((a, d), []) for d in down]) for a in across])
-        corner = ", ".join(self.other_axes)
-        return Overview(corner, across, [(d, [slots.get((a, d), []) for a in across]) for d in down])
+            rows = [(a, [slots.get((a, d), []) for d in down]) for a in across]
+            return Overview(self.toolkit_axis, down, rows, [])
+        rows = [(d, [slots.get((a, d), []) for a in across]) for d in down]
+        by_suite = down == [""] and 1 < len(self.suites) <= _MOST_OVERVIEW_SUITES
+        return Overview(", ".join(self.other_axes), across, rows, self.suites if by_suite else [])
 
     @cached_property
     def known_issues(self) -> list[KnownIssue]:

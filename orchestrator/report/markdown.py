@@ -42,10 +42,13 @@ def _overview(digest: Digest) -> Iterator[str]:
         return
     yield table_head([prose(overview.corner, 60), *(prose(name, 60) or "result" for name in columns)], len(columns))
     lines = (
-        row([prose(name, 100) or "result", *("<br>".join(map(_tile, slot)) for slot in slots[: len(columns)])])
+        row([prose(name, 100) or "**result**", *("<br>".join(map(_tile, slot)) for slot in slots[: len(columns)])])
         for name, slots in overview.rows
     )
     yield from fitting(lines, len(overview.rows), "row", _BUDGET)
+    for suite in overview.suites:
+        looks = (standing.suite_looks.get(suite) for standing in digest.standings)
+        yield row([f"suite {code(suite, 100)}", *(_badge(look) if look else "" for look in looks)])
     yield from fitting((), len(overview.columns) - len(columns), "column", 0)
 
 

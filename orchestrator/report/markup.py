@@ -2,33 +2,41 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from html import escape
 from urllib.parse import quote
 
 from orchestrator.text import count, one_line, printable
 
-_NOT_FOR_BACKTICKS = re.compile(r"[`|<>&\\]")
-_MARKUP = re.compile(r"[`|<>&\\*_\[\]~$!]")
-# Besides Markdown's own: mentions, references, bare links, emoji and formulas, which GitHub leaves alone only in code.
-_ACTIVE_WORD = re.compile(r"[`|&\\*\[\]~$@#]|<[^\d=]|(?<![^\W_])_|_(?![^\W_])|://|www\.|:[\w+-]+:")
+_TAG = re.compile(r"<[A-Za-z/!?]")
+_NOT_FOR_BACKTICKS = re.compile(rf"[`|\\]|{_TAG.pattern}")
+_MARKUP = re.compile(r"[`|&\\*\[\]~$]|<(?![\d= ]|$)|(?<![^\W_])_|_(?![^\W_])")
+# Mentions, references, bare links, emoji and formulas: GitHub leaves them alone only in code.
+_ACTIVE_WORD = re.compile(r"[$@#]|://|www\.|:[\w+-]+:")
 _BLOCK_START = re.compile(r"^\d+(?=[.)](?: |$))|^(?=[-+=>])")
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", text)
 
 
 def code(text: str, limit: int = 300) -> str:
     text = one_line(text, limit)
     if _NOT_FOR_BACKTICKS.search(text):
-        return f"<code>{_MARKUP.sub(lambda found: f'&#{ord(found[0])};', text)}</code>"
+        return f"<code>{_escaped(text)}</code>"
     return f"`{text}`" if text else ""
 
 
 def prose(text: str, limit: int = 500) -> str:
-    words = (code(word, limit) if _ACTIVE_WORD.search(word) else word for word in one_line(text, limit).split(" "))
-    return _BLOCK_START.sub(r"\g<0>\\", " ".join(words))
+    words = one_line(text, limit).split(" ")
+    line = " ".join(code(word, limit) if _ACTIVE_WORD.search(word) else _escaped(word) for word in words)
+    return _BLOCK_START.sub(r"\g<0>\\", line)
 
 
 def fenced(text: str, language: str) -> str:
     text = printable(text).rstrip()
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text}\n{fence}"
+    if _TAG.search(text) or "```" in text:
+        return f"<pre>{escape(text, quote=False)}</pre>"
+    return f"```{language}\n{text}\n```"
 
 
 def link(label: str, url: str) -> str:

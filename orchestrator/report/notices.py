@@ -13,11 +13,15 @@ def notices_of(run: Run) -> list[str]:
     notices = ["The run was interrupted. This report holds only what had finished."] if run.interrupted else []
     notices += _not_run(run)
 
-    def note(sentence: str, applies: Callable[[CellResult], bool]) -> None:
+    def note(sentence: str, applies: Callable[[CellResult], bool], everywhere: str = "every cell") -> None:
         if cells := [cell.id for cell in run.cells if applies(cell)]:
-            notices.append(sentence.format(_where(run, cells)))
+            notices.append(sentence.format(_where(run, cells, everywhere)))
 
-    note("No container was used {}: tests ran as processes on the host.", lambda c: c.environment.engine == "local")
+    note(
+        "No container was used {}: tests ran as processes on the host.",
+        lambda c: c.environment.engine == "local",
+        everywhere="any cell",
+    )
     note("The toolkit is unverified {}: nothing showed which version was there.", lambda c: c.unverified)
     note(
         "Bundled libraries {}: a suite loads its own CUDA libraries, so the toolkit's are not what it tested.",
@@ -36,7 +40,7 @@ def _not_run(run: Run) -> list[str]:
                 suites[suite.name] = cells[cell.id] = None
     notices = [
         f"{'Suites' if len(suites) > 1 else 'Suite'} {listed(list(suites))} did not run "
-        f"{_where(run, list(cells))}: {one_line(reason).rstrip('.')}."
+        f"{_where(run, list(cells), 'any cell')}: {one_line(reason).rstrip('.')}."
         for reason, (suites, cells) in list(causes.items())[:_MOST_REASONS]
     ]
     if len(causes) > _MOST_REASONS:
@@ -44,5 +48,5 @@ def _not_run(run: Run) -> list[str]:
     return notices
 
 
-def _where(run: Run, cells: list[str]) -> str:
-    return f"in all {len(cells)} cells" if len(cells) == len(run.cells) > 1 else f"in {listed(cells, 3)}"
+def _where(run: Run, cells: list[str], everywhere: str) -> str:
+    return f"in {everywhere if len(cells) == len(run.cells) > 1 else listed(cells, 3)}"

@@ -68,7 +68,8 @@ class Standing:
         if failing := sum(self.counts[outcome] for outcome in FAILING):
             return f"{failing:,} failing"
         worst = (Outcome.FLAKY, Outcome.KNOWN, Outcome.PASSED) if self.cell.status in _DECIDED else ()
-        return next((f"{self.counts[outcome]:,} {outcome}" for outcome in worst if self.counts[outcome]), "")
+        counts = self.counts + Counter({Outcome.PASSED: self.counts[Outcome.FIXED]})
+        return next((f"{counts[outcome]:,} {outcome}" for outcome in worst if counts[outcome]), "")
 
 
 def standing_of(index: int, cell: CellResult, by_suite: Mapping[str, Counter[Outcome]]) -> Standing:

@@ -24,7 +24,7 @@ OUTCOMES = {
     Outcome.TIMEOUT: Look("T", "T", "bad", "ran past its time limit"),
     Outcome.FLAKY: Look("~", "~", "warn", "failed, then passed"),
     Outcome.LOST: Look("?", "?", "warn", "should have run, and left no result"),
-    Outcome.KNOWN: Look("k", "K", "known", "failed as a known issue says"),
+    Outcome.KNOWN: Look("k", "◆", "known", "failed as a known issue says"),
     Outcome.FIXED: Look("+", "+", "good", "passed where a known issue says it fails"),
     Outcome.PASSED: Look(".", "✓", "good", "passed"),
     Outcome.SKIPPED: Look("s", "S", "quiet", "skipped"),

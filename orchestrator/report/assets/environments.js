@@ -1,6 +1,7 @@
 // The cells' environments side by side, with each change from the column before marked.
 
 const MOST_COMPARED = 60;
+const shortDigest = (text) => text.replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/, "$1…");
 
 // Builds the section, and returns the function that draws it for the chosen cells.
 function buildEnvironments() {
@@ -24,7 +25,7 @@ function buildEnvironments() {
       if (!values.some(Boolean) || (onlyDifferences.checked && new Set(values).size === 1)) return null;
       const changed = (value, i) => value && values.slice(0, i).some(Boolean) && value !== values.slice(0, i).findLast(Boolean);
       return el("tr", {}, el("th", { scope: "row" }, label),
-        values.map((value, i) => el("td", { class: changed(value, i) ? "changed" : "" }, value || "–")));
+        values.map((value, i) => el("td", { class: changed(value, i) ? "changed" : "", title: value }, shortDigest(value) || "–")));
     });
     const head = el("tr", {}, el("th"), columns.map((cell) => el("th", { scope: "col" }, cells[cell].id)));
     const results = el("tr", {}, el("th", { scope: "row" }, "Result"), columns.map((cell) => el("td", {}, tag(cells[cell].look))));

@@ -1,8 +1,8 @@
 // The test-by-cell grid. Only the rows and columns in view exist as elements, so its size does not matter.
 
 const ROW = matchMedia("(pointer: coarse)").matches ? 32 : 26;
-const NARROW_COLUMN = ROW;
-const BANDS = ["Differ between cells", "Fail wherever they ran", "Known, skipped or without a result", "Pass wherever they ran"];
+const NARROW_COLUMN = ROW - 6;
+const BANDS = ["Differ between cells", "Fail wherever they ran", "Known, fixed, flaky, skipped or lost in every cell", "Pass wherever they ran"];
 const BAND_OF_RANK = [0, 1, 0, 2, 3];
 
 class Grid {
@@ -65,7 +65,7 @@ class Grid {
     const view = this.root.clientWidth;
     const count = this.columns.length;
     const wantedName = clamp(this.longestName * 7.6 + 40, 280, 640);
-    const longestHeading = Math.max(10, ...this.columns.flatMap((cell) => cells[cell].heading.map((text) => text.length)));
+    const longestHeading = Math.max(12, ...this.columns.flatMap((cell) => cells[cell].heading.map((text) => text.length)));
     const wide = Math.min(150, longestHeading * 7 + 16);
     const leastName = Math.min(wantedName, view * (view < 700 ? 0.55 : 0.25));
     this.upright = count * wide > view - leastName;
@@ -86,7 +86,8 @@ class Grid {
       "div",
       { class: `column ${look.tone}`, role: "columnheader", id: `at_-1_${column}`, title, "aria-label": title },
       this.upright ? el("span", { class: "upright" }, label) : label,
-      el("span", { class: "state" }, this.upright ? look.sign : `${look.sign} ${look.meaning}`),
+      !this.upright && marks.map((mark) => el("i", { class: "dim" }, mark)),
+      el("span", { class: "state" }, this.upright ? look.sign : `${look.sign} ${look.tone === "known" ? "known" : look.meaning}`),
     );
   }
 

@@ -2,7 +2,7 @@
 
 const SLOWER_BY_FACTOR = 3;
 const SLOWER_BY_SECONDS = 0.1;
-const MOST_LISTED = 15;
+const MOST_LISTED = 10;
 const MOST_BARS = 60;
 const STAGES = [
   ["prepare", "pull and setup", (cell) => cell.prepare],
