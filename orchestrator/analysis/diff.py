@@ -1,7 +1,6 @@
 """What changed since a baseline, and whether that should fail a run."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from orchestrator.analysis.causes import signature
 from orchestrator.results.model import (
@@ -51,10 +50,6 @@ def compare(old: Run, new: Run) -> tuple[Change, ...]:
         changes += _suite_changes(None if partner is None else old.cells[partner], cell)
     changes += _test_changes(old, new, partners)
     return tuple(sorted(changes, key=lambda change: _KINDS.index(change.kind)))
-
-
-def with_baseline(run: Run, baseline: Run) -> Run:
-    return replace(run, changes=compare(baseline, run))
 
 
 def gated_exit_code(run: Run) -> int:

@@ -1,0 +1,1 @@
+"""Turns run folders and JUnit files from anywhere into the columns of one run."""

@@ -1,0 +1,86 @@
+"""Decides which plain JUnit files make one column, and names each column by what tells its path apart."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from orchestrator.results.junit_names import local_ids
+from orchestrator.results.junit_reader import JUnitFile
+
+SOURCE_AXIS = "source"
+_CUDA = re.compile(r"(?<![a-z])(?:cuda|ctk)[-_= /]?v?([0-9]{1,2}\.[0-9]+(?:\.[0-9]+)?)", re.IGNORECASE)
+_VERSION = re.compile(r"[0-9]+\.[0-9]+|cu(?:da)?[-_]?[0-9]{2}", re.IGNORECASE)
+_REPEATED_SHARE = 1 / 3
+
+
+class Group(NamedTuple):
+    path: Path
+    files: list[JUnitFile]
+
+
+def split(path: Path, files: list[JUnitFile], others: Sequence[Path], alone: bool) -> list[Group]:
+    """A folder is one column, unless its entries look like the same job run several times.
+
+    `others` are runs and the output, which are not empty jobs. `alone` says that no other path was given.
+    """
+    if not path.is_dir():
+        return [Group(path, files)]
+    entries: dict[Path, list[JUnitFile]] = {}
+    for file in files:
+        entries.setdefault(path / file.path.parts[len(path.parts)], []).append(file)
+    # A job that left no JUnit file is still a column, where its folder is named like its neighbours.
+    shapes = {_shape(entry.name) for entry in entries}
+    for entry in sorted(path.iterdir()):
+        if entry not in entries and _shape(entry.name) in shapes and entry.is_dir():
+            entries |= {} if any(other.is_relative_to(entry.resolve()) for other in others) else {entry: []}
+    only = len(entries) == 1
+    parts = [group for entry, inside in entries.items() for group in split(entry, inside, others, alone and only)]
+    names_repeat = len({file.path.name for file in files}) < len(files)
+    versioned = all(_VERSION.search(entry.name) for entry in entries)
+    if len(parts) > len(entries) or (
+        len(entries) > 1 and (versioned or (alone and names_repeat) or _tests_repeat(list(entries.values())))
+    ):
+        return parts
+    return [Group(path, files)]
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"[0-9][0-9.]*", "0", name)
+
+
+def _tests_repeat(entries: Sequence[Sequence[JUnitFile]]) -> bool:
+    if not all(entries):
+        return True
+    seen: set[str] = set()
+    total = 0
+    for files in entries:
+        ids = {local_id for file in files for local_id in local_ids(file.cases)}
+        seen |= ids
+        total += len(ids)
+    return total > 0 and total - len(seen) >= total * _REPEATED_SHARE
+
+
+def name_columns(paths: Sequence[Path]) -> list[tuple[str, dict[str, str]]]:
+    """A label and axes for each. Paths that all name a toolkit, as `cuda-12.4` does, get a `cuda` axis."""
+    parts = [Path(os.path.abspath(path)).parts for path in paths]
+    while all(len(its) > 1 for its in parts) and len({its[0] for its in parts}) == 1:
+        parts = [its[1:] for its in parts]
+    while all(len(its) > 1 for its in parts) and len({its[-1] for its in parts}) == 1:
+        parts = [its[:-1] for its in parts]
+    full = ["/".join(its) for its in parts]
+    short = [re.sub(r"(?<=.)\.xml\Z", "", label, flags=re.IGNORECASE) for label in full]
+    uses = Counter(short)
+    labels = [label if uses[label] == 1 else longer for label, longer in zip(short, full, strict=True)]
+    toolkits = [found[1] for label in labels if (found := _CUDA.search(label))]
+    if len(toolkits) < len(labels):
+        return [(label, {SOURCE_AXIS: label}) for label in labels]
+    rests = [re.sub(r"[-_./ ]{2,}", "-", _CUDA.sub("", label)).strip("-_./ ") for label in labels]
+    if len(set(zip(toolkits, rests, strict=True))) < len(labels):
+        rests = labels
+    return [
+        (label, {"cuda": toolkit} | ({SOURCE_AXIS: rest} if rest and len(set(rests)) > 1 else {}))
+        for label, toolkit, rest in zip(labels, toolkits, rests, strict=True)
+    ]
