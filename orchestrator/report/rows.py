@@ -62,10 +62,10 @@ class Rows:
     def most_notable(self, limit: int) -> list[int]:
         """Takes from each pattern of outcomes in turn, so that 500 alike do not crowd out one that is different."""
         chosen: list[int] = []
-        for rank in list(Rank)[:-1]:
-            turns = chain.from_iterable(zip_longest(*self._groups[rank][:limit]))
-            chosen += sorted(islice((index for index in turns if index is not None), limit - len(chosen)))
-        return chosen
+        for ranks in ((Rank.FAILS_SOMEWHERE, Rank.FAILS_EVERYWHERE), (Rank.DIFFERS, Rank.SET_ASIDE)):
+            turns = chain.from_iterable(zip_longest(*(rows for rank in ranks for rows in self._groups[rank][:limit])))
+            chosen += islice((index for index in turns if index is not None), limit - len(chosen))
+        return sorted(chosen, key=lambda index: (self.ranks[index], index))
 
     def passing(self) -> list[int]:
         return sorted(chain.from_iterable(self._groups[Rank.PASSES]))

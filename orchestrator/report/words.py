@@ -55,8 +55,8 @@ FINDINGS = {
 }
 
 ISSUE_STATES = {
-    "fixed": "passes now: remove the entry",
-    "partly fixed": "passes in some cells: narrow the entry",
+    "fixed": "passes now, so remove the entry",
+    "partly fixed": "passes in some cells, so narrow the entry",
     "unmatched": "matched nothing in this run",
     "confirmed": "still fails",
 }

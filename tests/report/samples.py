@@ -134,3 +134,11 @@ def hostile():
     baseline = conclude([broken("12.4", Outcome.PASSED)])
     issue = KnownIssue(HOSTILE, "nothing" + HOSTILE, url="javascript:window.hacked=1")
     return conclude([broken("12.4", Outcome.FAILED), broken("12.6", Outcome.PASSED)], [issue], baseline)
+
+
+def assert_no_commands(log):
+    """As the runner reads a log, which is blind to invisible characters."""
+    assert "\x1b" not in log
+    for line in log.replace("\u200b", "").splitlines():
+        assert not line.lstrip().startswith("::")
+        assert "##[" not in line

@@ -27,6 +27,12 @@ function duration(seconds) {
   return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
+// Long text loses its middle, since its end tells it from its neighbours.
+function fitted(text, room) {
+  const start = Math.floor(room / 3);
+  return text.length <= room ? text : `${text.slice(0, start)}…${text.slice(start + 1 - room)}`;
+}
+
 function plainTable(header, rows) {
   const line = (kind, values) => el("tr", {}, values.map((value) => el(kind, {}, value)));
   return el("table", { class: "plain" }, line("th", header), rows.map((row) => line("td", row)));

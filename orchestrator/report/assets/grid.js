@@ -2,8 +2,9 @@
 
 const ROW = matchMedia("(pointer: coarse)").matches ? 32 : 26;
 const NARROW_COLUMN = ROW - 6;
-const BANDS = ["Differ between cells", "Fail wherever they ran", "Known, fixed, flaky, skipped or lost in every cell", "Pass wherever they ran"];
+const BANDS = ["Differ between cells", "Fail wherever they ran", "The same everywhere, but not a plain pass", "Pass wherever they ran"];
 const BAND_OF_RANK = [0, 1, 0, 2, 3];
+const groupTitle = (group) => data.groups[group].filter(Boolean).join(" › ");
 
 class Grid {
   lines = []; // a row number, or a heading that folds
@@ -16,7 +17,7 @@ class Grid {
     this.head = el("div", { class: "head", role: "row", "aria-rowindex": 1 });
     this.body = el("div", { class: "body", role: "rowgroup" });
     this.empty = el("div", { class: "empty" }, names.length ? "No test matches." : "No test left a result.");
-    this.longestName = names.reduce((longest, name) => Math.max(longest, name.length), 0);
+    this.longestName = ids.reduce((longest, name) => Math.max(longest, name.length), 0);
     root.append(this.head, this.body, this.empty);
     root.onscroll = () => this.paint();
     root.onkeydown = (event) => this.press(event);
@@ -53,8 +54,8 @@ class Grid {
       if (this.folded.has(`${band}`)) return;
       for (const [group, rows] of groups) {
         const key = `${band}.${group}`;
-        this.lines.push({ kind: "group", key, title: data.groups[group].filter(Boolean).join(" › "), size: rows.length });
-        if (!this.folded.has(key)) for (const row of rows) this.lines.push(row);
+        if (rows.length > 1) this.lines.push({ kind: "group", key, title: groupTitle(group), size: rows.length });
+        if (rows.length === 1 || !this.folded.has(key)) for (const row of rows) this.lines.push(row);
       }
     });
     this.body.style.height = `${this.lines.length * ROW}px`;
@@ -64,15 +65,18 @@ class Grid {
   layOut() {
     const view = this.root.clientWidth;
     const count = this.columns.length;
-    const wantedName = clamp(this.longestName * 7.6 + 40, 280, 640);
+    const wantedName = clamp(this.longestName * 7.6 + 40, 240, 640);
     const longestHeading = Math.max(12, ...this.columns.flatMap((cell) => cells[cell].heading.map((text) => text.length)));
     const wide = Math.min(150, longestHeading * 7 + 16);
     const leastName = Math.min(wantedName, view * (view < 700 ? 0.55 : 0.25));
-    this.upright = count * wide > view - leastName;
+    this.upright = count * wide > view - Math.min(wantedName, Math.max(leastName, view * 0.35));
     this.columnWidth = this.upright ? clamp(Math.floor((view - wantedName) / count), NARROW_COLUMN, 56) : wide;
     this.nameWidth = Math.floor(clamp(view - count * this.columnWidth, leastName, wantedName));
     const sizes = { row: ROW, view, name: this.nameWidth, column: this.columnWidth, width: this.nameWidth + count * this.columnWidth };
     for (const [name, size] of Object.entries(sizes)) this.root.style.setProperty(`--${name}`, `${size}px`);
+    const toolkits = this.columns.map((cell) => cells[cell].heading[0]);
+    const shared = new Set(toolkits).size < count;
+    this.edges = toolkits.map((toolkit, i) => (shared && i > 0 && toolkit !== toolkits[i - 1] ? " edge" : ""));
     this.root.ariaColCount = count + 1;
     this.corner = el("div", { class: "name", role: "columnheader" });
     this.head.replaceChildren(this.corner, ...this.columns.map((cell, column) => this.header(cells[cell], column)));
@@ -84,7 +88,7 @@ class Grid {
     const label = [el("b", {}, heading[0]), heading.slice(1).map((text) => el("span", { class: "dim" }, ` ${text}`))];
     return el(
       "div",
-      { class: `column ${look.tone}`, role: "columnheader", id: `at_-1_${column}`, title, "aria-label": title },
+      { class: `column ${look.tone}${this.edges[column]}`, role: "columnheader", id: `at_-1_${column}`, title, "aria-label": title },
       this.upright ? el("span", { class: "upright" }, label) : label,
       !this.upright && marks.map((mark) => el("i", { class: "dim" }, mark)),
       el("span", { class: "state" }, this.upright ? look.sign : `${look.sign} ${look.tone === "known" ? "known" : look.meaning}`),
@@ -103,7 +107,7 @@ class Grid {
 
     // The group's own heading has scrolled away, so the corner names it.
     const atTop = this.lines[top];
-    this.corner.textContent = typeof atTop === "number" ? data.groups[data.groupOf[atTop]].filter(Boolean).join(" › ") : "Test";
+    this.corner.textContent = typeof atTop === "number" && !this.isAlone(atTop) ? groupTitle(data.groupOf[atTop]) : "Test";
 
     this.head.querySelector(".cursor")?.classList.remove("cursor");
     const { line, column } = this.cursor;
@@ -121,23 +125,29 @@ class Grid {
       row.append(el("div", { ...name, "aria-expanded": open }, `${open ? "▾" : "▸"} ${item.title}`, el("small", {}, number(item.size))));
       return row;
     }
-    row.append(el("div", { ...name, title: ids[item] }, this.fitted(names[item] || ids[item])));
+    row.classList.toggle("alone", this.isAlone(item));
+    row.append(el("div", { ...name, title: ids[item] }, this.label(item)));
     row.append(el("div", { style: `width:${left * this.columnWidth}px` }));
     for (let column = left; column < right; column++) {
       const { name: word, sign, tone } = outcomeAt(item, this.columns[column]);
       const title = `${word} in ${cells[this.columns[column]].id}`;
-      const attributes = { class: `mark ${tone} ${word}`, role: "gridcell", id: `at_${line}_${column}`, "aria-colindex": column + 2 };
+      const attributes = { class: `mark ${tone} ${word}${this.edges[column]}`, role: "gridcell", id: `at_${line}_${column}`, "aria-colindex": column + 2 };
       const spelled = !this.upright && word !== "passed" && word !== "absent";
       row.append(el("div", { ...attributes, title, "aria-label": title }, spelled ? word : sign));
     }
     return row;
   }
 
-  // A long name loses its middle, since its end tells it from its neighbours.
-  fitted(name) {
+  // The only row of its group needs no heading, and carries the group's name itself.
+  isAlone(row) {
+    return this.bands[BAND_OF_RANK[data.ranks[row]]].get(data.groupOf[row]).length === 1;
+  }
+
+  label(row) {
     const room = Math.floor(innerWidth <= 700 ? (this.nameWidth - 14) / 7 : (this.nameWidth - 38) / 7.6);
-    const start = Math.floor(room / 3);
-    return name.length <= room ? name : `${name.slice(0, start)}…${name.slice(start + 1 - room)}`;
+    const name = fitted(names[row] || ids[row], room);
+    const group = this.isAlone(row) && room - name.length > 3 ? ids[row].slice(0, -name.length) : "";
+    return [el("span", { class: "dim" }, fitted(group, room - name.length)), name];
   }
 
   activate() {

@@ -1,0 +1,43 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from orchestrator.report.publish import publish
+from orchestrator.results.folder import open_folder
+from tests.report import samples
+from tests.support import require
+
+_OFFLINE = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
+
+
+@pytest.fixture(autouse=True)
+def outside_actions(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("GITHUB_")] + ["COLUMNS", "NO_COLOR"]:
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def published(tmp_path):
+    """Publishes a run, and gives its folder."""
+
+    def write(run, exit_code=None):
+        with open_folder(tmp_path / "out", []) as folder:
+            publish(run, folder, exit_code)
+        return folder.path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def huge_run():
+    return samples.huge()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    require(chromium, "chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=_OFFLINE.split())
