@@ -32,3 +32,14 @@ class Interrupted(OrchestrateError):
 
     def __init__(self) -> None:
         super().__init__("interrupted")
+
+
+class SessionEnded(EngineError):
+    """The container's shell ended while a command ran: something outside stopped it, or the tests did."""
+
+
+class Signalled(BaseException):
+    """SIGINT or SIGTERM, raised in the main thread. No `except Exception` may swallow it."""
+
+    def __init__(self, number: int) -> None:
+        self.exit_code = 128 + number

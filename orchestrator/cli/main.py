@@ -6,7 +6,8 @@ import sys
 
 import click
 
-from orchestrator.errors import OrchestrateError
+from orchestrator.cli import signals
+from orchestrator.errors import OrchestrateError, Signalled
 from orchestrator.text import printable
 
 # Each is a module of this package that holds a click command of the same name.
@@ -39,6 +40,8 @@ def exit_code() -> int:
         return 2
     except click.Abort:
         return 130
+    except Signalled as signal:
+        return signal.exit_code
     except (OrchestrateError, OSError) as error:
         click.echo(f"error: {printable(str(error))}", err=True)
         return getattr(error, "exit_code", 3)
@@ -51,6 +54,7 @@ def exit_code() -> int:
 
 
 def main() -> None:
+    signals.install()
     code = exit_code()
     sys.stdout.flush()
     sys.stderr.flush()

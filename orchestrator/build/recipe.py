@@ -1,0 +1,146 @@
+"""All that goes into a cell's image, and the hashes that name it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+from orchestrator import files, text
+from orchestrator.build import packages
+from orchestrator.build.sources import Sources, digest_of
+from orchestrator.matrix.cells import Cell
+from orchestrator.matrix.load import Matrix
+from orchestrator.matrix.settings import Suite
+from orchestrator.once import Once
+
+ROOT = "/opt/orchestrate"
+
+
+@dataclass(frozen=True)
+class Base:
+    """A base image that is at hand."""
+
+    reference: str = ""
+    digest: str = ""
+    content: str = ""  # the same on every engine that holds this image
+    platform: str = "linux-64"
+    env: Mapping[str, str] = field(default_factory=dict)
+    user: str = ""
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One folder and its build. Suites with the same path and build share one."""
+
+    name: str
+    sources: Sources
+    commands: tuple[str, ...]
+    env: Mapping[str, str]
+    timeout: float
+    title: str  # the suites that use it
+
+    @property
+    def folder(self) -> str:
+        return f"{self.name}/src"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    cell: Cell
+    project: str
+    arch: str
+    packages: tuple[str, ...]
+    keep_compat: bool
+    setup_files: Sources | None
+    unit_of: Mapping[str, Unit]  # by suite
+
+    @property
+    def units(self) -> list[Unit]:
+        return sorted({unit.name: unit for unit in self.unit_of.values()}.values(), key=lambda unit: unit.name)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What setup and builds see."""
+        return {**self.cell.variables(for_build=True), "CUDAARCHS": self.arch, **self.cell.settings.env}
+
+    @property
+    def cache_name(self) -> str:
+        return digest_of(self.project, self.cell.settings.cache_scope)
+
+    def toolkit_key(self, base: Base) -> str:
+        conda = [self.packages, self.cell.cuda] if self.packages else []
+        return digest_of(_templates_digest(), base.content, base.platform, conda, self.keep_compat)
+
+    def environment_key(self, base: Base) -> str:
+        settings = self.cell.settings
+        if not settings.setup:
+            return self.toolkit_key(base)
+        setup_files = self.setup_files.digest if self.setup_files else ""
+        return digest_of(self.toolkit_key(base), settings.setup, setup_files, self.variables, settings.pass_env)
+
+    def unit_key(self, base: Base, unit: Unit) -> str:
+        settings = self.cell.settings
+        build = [unit.commands, unit.env, self.variables, settings.pass_env, settings.cache_scope]
+        return digest_of(self.environment_key(base), unit.name, unit.sources.digest, build if unit.commands else [])
+
+    def tag(self, base: Base, units: Iterable[Unit]) -> str:
+        shared = {name: value for name, value in self.cell.axes.items() if name in ("cuda", "os")}
+        return f"{text.cell_id(shared)}-{digest_of([self.unit_key(base, unit) for unit in units])}"
+
+
+@cache
+def _templates_digest() -> str:
+    names = ("environment.Dockerfile.j2", "prepare.sh.j2", "compiler-cache.sh.j2")
+    return digest_of([(files.SHIPPED / "images" / name).read_text(encoding="utf-8") for name in names])
+
+
+class Cookbook:
+    """Makes recipes, and reads each folder once however many cells use it."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        self._matrix = matrix
+        self._sources: Once[Sources] = Once()
+
+    def recipe(self, cell: Cell, suites: Mapping[str, Suite], arch: str, keep_compat: bool) -> Recipe:
+        wanted = cell.settings.setup_files
+        return Recipe(
+            cell,
+            str(self._matrix.folder),
+            arch,
+            packages.specs(cell, suites.values(), keep_compat),
+            keep_compat,
+            self._read(".", wanted, False) if wanted and cell.settings.setup else None,
+            {name: self._unit(name, suite) for name, suite in suites.items()},
+        )
+
+    def read_ahead(self) -> None:
+        for name in {name for cell in self._matrix.cells for name in cell.suites}:
+            suite = self._matrix.suites[name]
+            self._read(suite.path, suite.files, bool(suite.build))
+
+    def _read(self, path: str, patterns: tuple[str, ...], for_build: bool) -> Sources:
+        folder = (self._matrix.folder / path).resolve()
+        return self._sources.get((folder, patterns, for_build), lambda: Sources(folder, patterns, for_build))
+
+    def _identity(self, suite: Suite) -> tuple[object, ...]:
+        """A variable that the build command names makes a build of its own."""
+        named = {name: value for name, value in suite.env.items() if re.search(rf"\b{name}\b", " ".join(suite.build))}
+        return (self._matrix.folder / suite.path).resolve(), suite.files, suite.build, named
+
+    def _unit(self, name: str, suite: Suite) -> Unit:
+        written = self._matrix.suites
+        sharers = {n: other for n, other in written.items() if self._identity(other) == self._identity(written[name])}
+        agreed = {
+            variable: value
+            for variable, value in suite.env.items()
+            if all(other.env.get(variable) == written[name].env[variable] for other in sharers.values())
+        }
+        return Unit(
+            text.safe_name(next(iter(sharers))),
+            self._read(suite.path, suite.files, bool(suite.build)),
+            suite.build,
+            agreed,
+            max(other.build_timeout for other in sharers.values()),
+            ", ".join(sharers),
+        )

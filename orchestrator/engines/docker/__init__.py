@@ -1,0 +1,1 @@
+"""Docker, and Podman through its Docker-compatible socket."""

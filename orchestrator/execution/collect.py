@@ -1,0 +1,90 @@
+"""Copies JUnit files out of a session. Only bytes come back, so no link or path can act on the host."""
+
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from orchestrator import limits
+from orchestrator.engines.shell import Shell
+from orchestrator.errors import EngineError
+from orchestrator.log import Secrets
+from orchestrator.text import one_line, safe_name
+
+_WALK = """
+walk() {
+  for entry in "$1"/* "$1"/.[!.]*; do
+    if [ -d "$entry" ] && [ ! -L "$entry" ]; then walk "$entry" "$2"
+    elif [ -e "$entry" ] || [ -L "$entry" ]; then case $entry in $2) act "$entry" ;; esac
+    fi
+  done
+}
+"""
+_SEND = """
+act() {
+  if [ -L "$1" ] || [ ! -f "$1" ]; then mark refused "$1"; else mark file "$1"; cat <"$1" || mark refused "$1"; fi
+}
+"""
+_REMOVE = 'act() { rm -f -- "$1" || mark kept "$1"; }\n'
+
+
+def _visit(patterns: Sequence[str]) -> str:
+    lines = [_WALK]
+    for pattern in patterns:
+        start, deep, rest = pattern.partition("**")
+        if deep:
+            folders = _glob(start.rpartition("/")[0] or ".")
+            wanted = shlex.quote("*" + rest.replace("**/", "*")) if rest else "'*'"
+            lines.append(f'for top in {folders}; do walk "$top" {wanted}; done')
+        else:
+            lines.append(
+                f"for top in {_glob(pattern)}; do\n"
+                '  if [ -d "$top" ]; then walk "$top" "*.xml"\n'
+                '  elif [ -e "$top" ] || [ -L "$top" ]; then act "$top"; fi\n'
+                "done"
+            )
+    return "\n".join(lines)
+
+
+def _glob(pattern: str) -> str:
+    """Quoted, but for its wildcards."""
+    parts = re.split(r"([*?]|\[[\w!.-]+\])", pattern)
+    return "".join(part if index % 2 else shlex.quote(part) for index, part in enumerate(parts) if part)
+
+
+def remove_stale(shell: Shell, folder: str, patterns: Sequence[str]) -> list[str]:
+    """Files that were baked in are not this run's results. Gives those that could not be removed."""
+    answer = shell.query(f"cd {shlex.quote(folder)} || exit\n{_REMOVE}{_visit(patterns)}") if patterns else ()
+    return [data.decode(errors="replace") for kind, data in answer if kind == "kept"]
+
+
+def fetch(
+    shell: Shell, folder: str, patterns: Sequence[str], place: Callable[[str], Path], secrets: Secrets
+) -> tuple[list[Path], list[str]]:
+    """The copies, and a sentence for each file that could not be taken."""
+    copies: dict[str, Path] = {}
+    problems: list[str] = []
+    names: set[str] = set()
+    target, room = None, limits.JUNIT_BYTES
+    for kind, data in shell.query(f"cd {shlex.quote(folder)} || exit\n{_SEND}{_visit(patterns)}"):
+        if kind == "data":
+            room -= len(data)
+            if room < 0:
+                raise EngineError(f"the JUnit files are over the limit of {limits.JUNIT_BYTES // limits.MIB} MiB")
+            if target:
+                with target.open("ab") as file:
+                    file.write(secrets.hide_bytes(data))
+            continue
+        source, target = secrets.hide(data.decode(errors="replace")).removeprefix("./"), None
+        name = source.removeprefix(f"{shell.scratch}/results/")
+        if kind == "refused":
+            problems.append(f"{one_line(name, 100)} is a link, or cannot be read as a file")
+        elif len(copies) == limits.JUNIT_FILES:
+            raise EngineError(f"there are more JUnit files than the limit of {limits.JUNIT_FILES:,}")
+        elif source not in copies:
+            stem = name.removesuffix(".xml")
+            stem = safe_name(stem if safe_name(stem).lower() not in names else f"{stem} {len(names)}")
+            names.add(stem.lower())
+            target = copies[source] = place(f"{stem}.xml")
+            target.write_bytes(b"")
+    return list(copies.values()), problems

@@ -1,0 +1,91 @@
+"""The engines of a run, and the kinds of GPU behind each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import TracebackType
+
+from orchestrator import owner
+from orchestrator.cuda.hardware import Hardware
+from orchestrator.engines.base import Engine
+from orchestrator.engines.choose import introduce, open_engine
+from orchestrator.errors import EngineLost, InputError, OrchestrateError
+from orchestrator.execution.resources import GpuPool
+from orchestrator.matrix.load import Matrix
+from orchestrator.threads import in_parallel
+
+
+@dataclass(eq=False)
+class Station:
+    """One engine's GPUs of one kind; or the engine alone, with the reason why it has none."""
+
+    engine: Engine
+    hardware: Hardware = field(default_factory=Hardware)
+    no_gpu: str = ""
+    by_choice: bool = False  # no GPU was asked for, so GPU suites are excused
+    lost: bool = False
+    load: float = 0.0
+    unfinished: int = 0
+
+    @cached_property
+    def pool(self) -> GpuPool:
+        return GpuPool(self.engine.host, self.hardware.devices)
+
+
+class Fleet:
+    def __init__(self, matrix: Matrix) -> None:
+        self.stations: list[Station] = []
+        self.problems: list[str] = []  # hosts that could not be reached
+        self._matrix = matrix
+        self._engines: list[Engine] = []
+
+    def open(self, may_pull: bool = True) -> None:
+        settings = self._matrix.settings
+        if settings.hosts and settings.engine in ("local", "kubernetes"):
+            raise InputError(f"`hosts` are Docker engines, so they cannot go with `engine: {settings.engine}`")
+        found = in_parallel(lambda host: self._open(host, may_pull), dict.fromkeys(settings.hosts) or [""])
+        self.stations = [station for stations in found for station in stations]
+        for station in self.stations:
+            _ = station.pool  # made here, before threads could race for it
+        introduce(self._engines)
+
+    def _open(self, host: str, may_pull: bool) -> Sequence[Station]:
+        settings, cells = self._matrix.settings, self._matrix.cells
+        try:
+            engine = open_engine(settings, host)
+        except InputError:
+            raise
+        except OrchestrateError as error:
+            self.problems.append(str(error))
+            return []
+        self._engines.append(engine)
+        if settings.gpus == "none":
+            return [Station(engine, no_gpu="did not run: it needs a GPU, and gpus is none", by_choice=True)]
+        needed = any(suite.gpu for cell in cells for suite in cell.suites.values())
+        try:
+            images = list(dict.fromkeys(cell.settings.image for cell in cells))
+            return [Station(engine, each) for each in engine.survey(settings.gpus, images, may_pull and needed)]
+        except EngineLost as error:
+            self.problems.append(str(error))
+            return []
+        except OrchestrateError as error:
+            if settings.gpus == "auto" and engine.lacks_gpus(error):
+                return [
+                    Station(engine, no_gpu="did not run: it needs a GPU, and this machine has none", by_choice=True)
+                ]
+            return [Station(engine, no_gpu=f"no GPU can be used: {error}; `--gpus none` runs the other suites")]
+
+    def lose(self, engine: Engine) -> None:
+        for station in self.stations:
+            station.lost |= station.engine is engine
+
+    def __enter__(self) -> "Fleet":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+    def close(self) -> None:
+        engines, self._engines = self._engines, []
+        in_parallel(lambda engine: engine.close(), engines)
+        owner.remove_scratch()
