@@ -97,9 +97,10 @@ jobs:
 
       - id: merge
         run: |
-          mkdir -p "$RUNNER_TEMP/cells"
+          reported=()
+          if [ -d "$RUNNER_TEMP/cells" ]; then reported=("$RUNNER_TEMP/cells"); fi
           orchestrate plan "$MATRIX" --format json > "$RUNNER_TEMP/plan.json"
-          exec orchestrate merge "$RUNNER_TEMP/cells" --expect "$RUNNER_TEMP/plan.json" --out "$RUNNER_TEMP/report"
+          exec orchestrate merge "${reported[@]}" --expect "$RUNNER_TEMP/plan.json" --out "$RUNNER_TEMP/report"
 
       - uses: actions/upload-artifact@v6
         if: always()

@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 
 from orchestrator.report import words
 from orchestrator.report.changes import grouped_changes
-from orchestrator.report.digest import Digest
+from orchestrator.report.digest import Digest, Overview
 from orchestrator.report.page_data import page_data
 from orchestrator.text import count, printable, shorten
 
@@ -29,6 +29,7 @@ def render_page(digest: Digest) -> str:
         run=digest.run,
         findings=findings,
         changes=grouped_changes(digest.run.changes or (), _MOST_CHANGES),
+        layout=_layout(digest.overview),
         words=words,
         count=count,
         short=lambda text: shorten(text, _LONGEST_TEXT),
@@ -39,6 +40,14 @@ def render_page(digest: Digest) -> str:
         f'{printable(body)}\n<script id="data" type="application/json">{page_data(digest, findings)}</script>\n'
         f'<script type="module">{script}</script>\n</body>\n</html>\n'
     )
+
+
+def _layout(overview: Overview) -> str:
+    """The classes that keep every cell and the first findings on the first screen."""
+    many_rows = len(overview.rows) > 5
+    if many_rows and overview.columns == [""]:
+        return "flowing"
+    return ("beside" if len(overview.columns) <= 5 else "stacked") + (" dense" if many_rows else "")
 
 
 def _read(*names: str) -> str:

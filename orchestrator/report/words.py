@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from orchestrator.analysis.globs import literal
 from orchestrator.results.model import CellResult, KnownIssue, Outcome, Status
 from orchestrator.text import one_line
 
@@ -63,7 +64,7 @@ ISSUE_STATES = {
 
 
 def rerun_command(cell: CellResult, suite: str = "", test: str = "") -> str:
-    narrowing = (["--suite", suite] if suite else []) + (["--test", test] if test else [])
+    narrowing = (["--suite", suite] if suite else []) + (["--test", literal(test)] if test else [])
     return f"{cell.rerun} {shlex.join(narrowing)}".rstrip() if cell.rerun else ""
 
 

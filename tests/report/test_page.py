@@ -1,7 +1,6 @@
 """report.html in a real browser."""
 
 import random
-import shlex
 from dataclasses import replace
 
 import pytest
@@ -10,6 +9,7 @@ from playwright.sync_api import expect
 from orchestrator.analysis.conclude import conclude
 from orchestrator.report.digest import Digest
 from orchestrator.report.page import render_page
+from orchestrator.report.words import rerun_command
 from orchestrator.results.model import Outcome, Status, SuiteResult
 from tests.report.samples import HOSTILE, case, column, hostile, typical, wide
 
@@ -137,7 +137,7 @@ def test_hostile_text_stays_text(visit):
     assert page.locator("a[href^=javascript]").count() == 0
     expect(page.locator("#inspector pre").first).to_contain_text(HOSTILE[:100])
     command = page.locator("#inspector pre.copy").evaluate("block => block.lastChild.data")
-    assert shlex.split(command)[-1] == run.tests[0].id
+    assert command == rerun_command(run.cells[0], "unit", run.tests[0].id)
 
 
 def test_a_phone_in_the_dark_scrolls_only_its_tables(visit):

@@ -52,7 +52,7 @@ function detailAt(row, cell) {
 }
 
 function rerunCommand(cell, suite, test) {
-  const narrowing = ["--suite", suite, ...(test ? ["--test", test] : [])];
+  const narrowing = ["--suite", suite, ...(test ? ["--test", test.replace(/[*?]/g, "\\$&")] : [])];
   return cells[cell].rerun && `${cells[cell].rerun} ${narrowing.map(shellQuote).join(" ")}`;
 }
 
