@@ -1,10 +1,13 @@
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
+from tests.report.samples import assert_no_commands
 from tests.report.steps import Job, finish
 from tests.support import require
 
@@ -35,3 +38,32 @@ def test_inputs_stay_text_and_the_product_becomes_the_steps_process(job):
         *("--only=cuda=>=12", "--only=os=$(touch x) *", "--fail-on=any", "--cache=readwrite", "--jobs", "2"),
         *("--", "-a b.yaml"),
     ]
+
+
+def start_matrix(job, script):
+    (job.workspace / "test.sh").write_text(script)
+    (job.workspace / "matrix.yaml").write_text("matrix: {cuda: 12.9}\nsuites: {unit: {run: sh test.sh, gpu: false}}")
+    return job.start_action("run", engine="local", gpus="none")
+
+
+def test_a_failing_run_is_summarised_and_annotated(job):
+    junit = (
+        '<testsuite><testcase name="a"><failure message="boom&#10;::error::own ##[error]own"/></testcase></testsuite>'
+    )
+    code, log = finish(start_matrix(job, f"echo '::error::own'; echo '{junit}' > \"$RESULTS_DIR/a.xml\"; exit 1"))
+    assert (code, job.outputs["verdict"]) == (1, "failed"), log
+    assert "No container was used" in job.files["GITHUB_STEP_SUMMARY"].read_text(encoding="utf-8")
+    ours = [line for line in log.splitlines() if line.startswith("::")]
+    assert [line.split("::")[1].split()[0] for line in ours] == ["group", "endgroup", "warning", "error"]
+    assert_no_commands("\n".join(line for line in log.splitlines() if line not in ours))
+
+
+def test_a_cancelled_run_leaves_its_report(job):
+    started = job.temp / "started"
+    process = start_matrix(job, f"echo > '{started}'; exec sleep 600")
+    while not started.exists() and process.poll() is None:
+        time.sleep(0.05)
+    process.send_signal(signal.SIGINT)
+    code, log = finish(process)
+    assert (code, job.outputs.get("verdict")) == (130, "interrupted"), log
+    assert "<h1>Interrupted</h1>" in Path(job.outputs["report"]).read_text(encoding="utf-8")
