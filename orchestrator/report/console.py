@@ -45,13 +45,16 @@ def _findings(digest: Digest) -> Iterator[str]:
 
 
 def _known_issues(digest: Digest) -> Iterator[str]:
-    stale = [issue for issue in digest.known_issues if issue.state not in ("confirmed", "")]
-    if stale:
-        yield painted("Known issues to look at", bold=True)
-    for issue in stale[:_MOST_LINES]:
+    fixed = [issue for issue in digest.known_issues if issue.state in ("fixed", "partly fixed")]
+    unmatched = [issue_scope(issue) for issue in digest.known_issues if issue.state == "unmatched"]
+    if fixed or unmatched:
+        yield painted("Known issues", bold=True)
+    for issue in fixed[:_MOST_LINES]:
         yield painted(f"  {issue.state}: {one_line(issue_scope(issue))} ({ISSUE_STATES[issue.state]})")
-    if len(stale) > _MOST_LINES:
-        yield f"  Left out: {len(stale) - _MOST_LINES:,} more."
+    if len(fixed) > _MOST_LINES:
+        yield f"  Left out: {len(fixed) - _MOST_LINES:,} more that are fixed."
+    if unmatched:
+        yield painted(f"  unmatched in this run: {listed(unmatched, 3)}")
 
 
 def _cells(digest: Digest) -> Iterator[str]:

@@ -53,7 +53,7 @@ def table_lines(digest: Digest, width: int) -> Iterator[str]:
 
 
 def _word(outcome: str, look: Look) -> str:
-    return outcome.upper() if look.tone == "bad" else "-" if outcome == "absent" else str(outcome)
+    return outcome.upper() if look.tone == "bad" else {"absent": "-", "known": "known failure"}.get(outcome, outcome)
 
 
 def _named(lines: Sequence[Line], room: int) -> list[Line]:

@@ -133,7 +133,7 @@ class Grid {
       const title = `${word} in ${cells[this.columns[column]].id}`;
       const attributes = { class: `mark ${tone} ${word}${this.edges[column]}`, role: "gridcell", id: `at_${line}_${column}`, "aria-colindex": column + 2 };
       const spelled = !this.upright && word !== "passed" && word !== "absent";
-      row.append(el("div", { ...attributes, title, "aria-label": title }, spelled ? word : sign));
+      row.append(el("div", { ...attributes, title, "aria-label": title }, spelled ? word.replace("known", "known fail") : sign));
     }
     return row;
   }
