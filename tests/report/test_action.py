@@ -2,13 +2,13 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from tests.report.samples import assert_no_commands
 from tests.report.steps import Job, finish
+from tests.rig.project import sh
 from tests.support import require
 
 
@@ -40,29 +40,28 @@ def test_inputs_stay_text_and_the_product_becomes_the_steps_process(job):
     ]
 
 
-def start_matrix(job, script):
-    (job.workspace / "test.sh").write_text(script)
-    (job.workspace / "matrix.yaml").write_text("matrix: {cuda: 12.9}\nsuites: {unit: {run: sh test.sh, gpu: false}}")
-    return job.start_action("run", engine="local", gpus="none")
+@pytest.fixture
+def start_matrix(job, project, monkeypatch):
+    def start(script):
+        job.workspace = project.matrix({"unit": sh(script)}).folder
+        monkeypatch.setenv("DOCKER_HOST", project.env["DOCKER_HOST"])
+        return job.start_action("run", gpus="none")
+
+    return start
 
 
-def test_a_failing_run_is_summarised_and_annotated(job):
-    junit = (
-        '<testsuite><testcase name="a"><failure message="boom&#10;::error::own ##[error]own"/></testcase></testsuite>'
-    )
-    code, log = finish(start_matrix(job, f"echo '::error::own'; echo '{junit}' > \"$RESULTS_DIR/a.xml\"; exit 1"))
-    assert (code, job.outputs["verdict"]) == (1, "failed"), log
-    assert "No container was used" in job.files["GITHUB_STEP_SUMMARY"].read_text(encoding="utf-8")
+def test_a_failing_run_is_summarised_and_annotated(job, start_matrix):
+    code, log = finish(start_matrix("echo '::error::own'; fail a 'boom&#10;::error::own ##[error]own'"))
+    assert (code, job.outputs.get("verdict")) == (1, "failed"), log
+    assert "`unit::T.a`" in job.files["GITHUB_STEP_SUMMARY"].read_text(encoding="utf-8")
     ours = [line for line in log.splitlines() if line.startswith("::")]
     assert [line.split("::")[1].split()[0] for line in ours] == ["group", "endgroup", "warning", "error"]
     assert_no_commands("\n".join(line for line in log.splitlines() if line not in ours))
 
 
-def test_a_cancelled_run_leaves_its_report(job):
-    started = job.temp / "started"
-    process = start_matrix(job, f"echo > '{started}'; exec sleep 600")
-    while not started.exists() and process.poll() is None:
-        time.sleep(0.05)
+def test_a_cancelled_run_leaves_its_report(job, start_matrix):
+    process = start_matrix("sleep 600")
+    assert any("running unit" in line for line in process.stdout)
     process.send_signal(signal.SIGINT)
     code, log = finish(process)
     assert (code, job.outputs.get("verdict")) == (130, "interrupted"), log

@@ -25,10 +25,15 @@ function chosenColumns() {
   return [...cells.keys()].filter((cell) => wanted.every(([axis, value]) => axisValue(cells[cell], axis) === value));
 }
 
+const rowsByRank = [..."01234"].flatMap((rank) => names.map((_, row) => row).filter((row) => data.ranks[row] === rank));
 let searchable;
 
 function chosenRows(columns) {
-  let rows = columns.length ? (chosenFinding()?.rows ?? [...names.keys()]) : [];
+  let rows = columns.length ? rowsByRank : [];
+  if (chosenFinding()) {
+    const found = new Set(chosenFinding().rows);
+    rows = rows.filter((row) => found.has(row));
+  }
   if (state.get("differ")) rows = rows.filter((row) => DIFFERING_RANKS.includes(data.ranks[row]));
   const letters = chosenOutcomes().map((name) => outcomeByName[name].letter);
   if (letters.length) rows = rows.filter((row) => columns.some((cell) => letters.includes(letterAt(row, cell))));

@@ -27,13 +27,15 @@ class Grid {
       this.cursor = { line: Number(place[1]), column: Number(place[2]) };
       this.activate();
     };
-    addEventListener("resize", () => this.layOut());
+    // Also when a scroll bar comes or goes.
+    new ResizeObserver(() => root.clientWidth !== this.view && requestAnimationFrame(() => this.layOut())).observe(root);
   }
 
   show(rows, columns) {
+    const sameColumns = `${columns}` === `${this.columns}`;
     this.columns = columns;
     this.bands = BANDS.map(() => new Map());
-    for (const row of rows.toSorted((a, b) => data.ranks[a] - data.ranks[b] || a - b)) {
+    for (const row of rows) {
       const groups = this.bands[BAND_OF_RANK[data.ranks[row]]];
       if (!groups.has(data.groupOf[row])) groups.set(data.groupOf[row], []);
       groups.get(data.groupOf[row]).push(row);
@@ -42,7 +44,8 @@ class Grid {
     this.root.scrollTop = 0;
     this.empty.hidden = rows.length > 0;
     this.listLines();
-    this.layOut();
+    if (sameColumns) this.paint();
+    else this.layOut();
   }
 
   listLines() {
@@ -63,7 +66,7 @@ class Grid {
   }
 
   layOut() {
-    const view = this.root.clientWidth;
+    const view = (this.view = this.root.clientWidth);
     const count = this.columns.length;
     const wantedName = clamp(this.longestName * 7.6 + 40, 240, 640);
     const longestHeading = Math.max(12, ...this.columns.flatMap((cell) => cells[cell].heading.map((text) => text.length)));

@@ -16,7 +16,6 @@ const data = await unpack(JSON.parse(byId("data").textContent));
 const { cells, names } = data;
 const outcomeByLetter = Object.fromEntries(data.outcomes.map((outcome) => [outcome.letter, outcome]));
 const outcomeByName = Object.fromEntries(data.outcomes.map((outcome) => [outcome.name, outcome]));
-const halfFloats = bytesOf(data.seconds);
 
 const letterAt = (row, cell) => data.letters[row * cells.length + cell];
 const outcomeAt = (row, cell) => outcomeByLetter[letterAt(row, cell)];
@@ -28,12 +27,16 @@ const ids = names.map((name, row) => {
   return `${suite}::${classname && name ? `${classname}.${name}` : classname || name}`;
 });
 
-function secondsAt(row, cell) {
-  const at = 2 * (row * cells.length + cell);
-  const bits = halfFloats[at] | (halfFloats[at + 1] << 8);
+// Every result's time as a half float. Their bits sort as their values do.
+let timeBits;
+const timeBitsOf = (row) => (timeBits ??= new Uint16Array(bytesOf(data.seconds).buffer)).subarray(row * cells.length, (row + 1) * cells.length);
+
+function secondsFrom(bits) {
   const exponent = (bits >> 10) & 31;
   return (exponent ? ((bits & 1023) + 1024) * (1 << exponent) : (bits & 1023) * 2) / 33554432;
 }
+
+const secondsAt = (row, cell) => secondsFrom(timeBitsOf(row)[cell]);
 
 const LEFT_OUT = "Left out to keep this page small. It is in results.json.";
 

@@ -28,7 +28,7 @@ function stageBars() {
 }
 
 // Cells are compared only where nothing but the toolkit differs, and tests only where they passed.
-function slowerOnOneToolkit() {
+function slowerOnOneToolkit(spreads) {
   const peers = new Map();
   cells.forEach((cell, index) => {
     const others = data.axes.filter((axis) => axis !== data.toolkitAxis).map((axis) => axisValue(cell, axis));
@@ -37,10 +37,10 @@ function slowerOnOneToolkit() {
   });
   const passed = outcomeByName.passed.letter;
   const found = [];
-  for (const row of names.keys()) {
+  for (const { row, seconds: most, least } of spreads) {
+    if (most < SLOWER_BY_SECONDS || most < least * SLOWER_BY_FACTOR) continue;
     let worst = null;
     for (const group of peers.values()) {
-      if (!group.some((cell) => secondsAt(row, cell) >= SLOWER_BY_SECONDS)) continue;
       const times = group.filter((cell) => letterAt(row, cell) === passed).map((cell) => [secondsAt(row, cell), cell]);
       if (times.length < 2) continue;
       const [seconds, cell] = times.sort((a, b) => a[0] - b[0]).pop();
@@ -54,24 +54,25 @@ function slowerOnOneToolkit() {
   return found.sort((a, b) => b.seconds - b.usual - (a.seconds - a.usual));
 }
 
-function longestTests() {
-  const longest = [...names.keys()].map((row) => {
-    let cell = 0;
-    let seconds = 0;
-    for (let other = 0; other < cells.length; other++) {
-      if (secondsAt(row, other) > seconds) [cell, seconds] = [other, secondsAt(row, other)];
-    }
-    return { row, cell, seconds };
-  });
-  return longest.filter(({ seconds }) => seconds > 0).sort((a, b) => b.seconds - a.seconds).slice(0, MOST_LISTED);
+// A test's slowest cell, with its time there and its least time anywhere.
+function spreadOf(row) {
+  const bits = timeBitsOf(row);
+  let cell = 0;
+  let least = bits[0];
+  for (let other = 1; other < bits.length; other++) {
+    if (bits[other] > bits[cell]) cell = other;
+    if (bits[other] < least) least = bits[other];
+  }
+  return { row, cell, seconds: secondsFrom(bits[cell]), least: secondsFrom(least) };
 }
 
 const listing = (header, rows) => el("div", { class: "scroll card" }, plainTable(header, rows));
 const testLink = ({ row, cell }) => button({ class: "link", onclick: () => inspect(row, cell) }, ids[row]);
 
 function buildTiming() {
-  const slower = slowerOnOneToolkit();
-  const longest = longestTests();
+  const spreads = names.map((_, row) => spreadOf(row)).filter(({ seconds }) => seconds > 0);
+  const slower = slowerOnOneToolkit(spreads);
+  const longest = spreads.sort((a, b) => b.seconds - a.seconds).slice(0, MOST_LISTED);
   const slowerRows = slower.slice(0, MOST_LISTED).map((test) =>
     [testLink(test), cells[test.cell].id, `${duration(test.seconds)} (${number(Math.round(test.factor))}×)`, duration(test.usual)]);
   const slowerTitle = `Much slower on one toolkit${slower.length > MOST_LISTED ? `: the worst ${MOST_LISTED} of ${number(slower.length)}` : ""}`;
