@@ -1,5 +1,5 @@
 NVCC ?= nvcc
-NVCCFLAGS ?=
+NVCCFLAGS ?= -Wno-deprecated-gpu-targets
 GTEST_LIBS ?= -lgtest_main -lgtest
 BUILD ?= build
 PROGRAM ?= kernels

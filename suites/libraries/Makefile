@@ -8,7 +8,7 @@ BUILD ?= build
 PROGRAM ?= libraries
 
 HEADERS := $(wildcard support/*.h $(FOLDERS:%=%/*.h))
-SOURCES := $(wildcard support/*.cpp $(FOLDERS:%=%/*.cpp))
+SOURCES := $(foreach folder,support $(FOLDERS),$(sort $(wildcard $(folder)/*.cpp)))
 OBJECTS := $(SOURCES:%.cpp=$(BUILD)/%.o)
 
 $(PROGRAM): $(OBJECTS)

@@ -31,7 +31,8 @@ __global__ void read_next_block_in_cluster(int* values) {
     auto cluster = cooperative_groups::this_cluster();
     published[threadIdx.x] = values[thread_index()];
     cluster.sync();
-    values[thread_index()] = cluster.map_shared_rank(published, (cluster.block_rank() + 1) % kClusterBlocks)[threadIdx.x];
+    values[thread_index()] =
+        cluster.map_shared_rank(published, (cluster.block_rank() + 1) % kClusterBlocks)[threadIdx.x];
     cluster.sync();  // A block's shared memory must outlive its neighbour's read.
 #endif
 }

@@ -21,7 +21,8 @@ int wrapped_product_over_16(int x) { return static_cast<int>((x & 0xffffu) * kLa
 }  // namespace
 
 TEST(Integer, bit_counts) {
-    expect_each(count_bits, [](int x) { return __builtin_popcount(x) + 100 * __builtin_clz(x) + 10000 * __builtin_ffs(x); });
+    expect_each(count_bits,
+                [](int x) { return __builtin_popcount(x) + 100 * __builtin_clz(x) + 10000 * __builtin_ffs(x); });
 }
 
 TEST(Integer, multiply_high) {
@@ -33,7 +34,8 @@ TEST(Integer, byte_permutation) {
 }
 
 TEST(Integer, packed_adds_share_a_constant) {
-    expect_each(increment_packed_halves_twice, [](int x) -> int { return increment_halves(x) ^ increment_halves(x * 9u); });
+    expect_each(increment_packed_halves_twice,
+                [](int x) -> int { return increment_halves(x) ^ increment_halves(x * 9u); });
 }
 
 TEST(Integer, clamped_absolute_value) {

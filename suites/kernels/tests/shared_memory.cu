@@ -32,7 +32,8 @@ TEST(SharedMemory, tiled_matrix_product) {
     RUN_KERNEL(tiled_square_product<<<grid, block>>>(device_a, device_b, size, product));
     std::vector<double> expected(a.size());
     for (int i = 0; i < size * size; ++i)
-        for (int k = 0; k < size; ++k) expected[i] += static_cast<double>(a[i / size * size + k]) * b[k * size + i % size];
+        for (int k = 0; k < size; ++k)
+            expected[i] += static_cast<double>(a[i / size * size + k]) * b[k * size + i % size];
     EXPECT_TRUE(matches(product.read(), expected, 1e-5));
 }
 

@@ -52,7 +52,8 @@ TEST(Warp, any_and_all) {
 
 TEST(Warp, shuffle_in_a_divergent_branch) {
     const int first_odd = *std::find_if(kValues.begin(), kValues.end(), is_odd);
-    expect_lanes(first_odd_value_to_odd_lanes, [=](int lane) { return is_odd(kValues[lane]) ? first_odd : kValues[lane]; });
+    expect_lanes(first_odd_value_to_odd_lanes,
+                 [=](int lane) { return is_odd(kValues[lane]) ? first_odd : kValues[lane]; });
 }
 
 TEST(Warp, match_any) {

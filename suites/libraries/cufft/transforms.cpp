@@ -15,7 +15,8 @@ ErrorWords describe(cufftResult status) {
         NAME_STATUS(CUFFT_SETUP_FAILED);
         NAME_STATUS(CUFFT_INVALID_SIZE);
         NAME_STATUS(CUFFT_NOT_SUPPORTED);
-        default: return {"a cuFFT error", nullptr};
+        default:
+            return {"a cuFFT error", nullptr};
     }
 }
 
@@ -93,15 +94,14 @@ TEST(CufftHalf, power_of_two) {
 
 // Listed in the CUDA 13.1 release notes. A transform of size 1 only copies its input.
 TEST(CufftHalf, strided_real_to_complex_of_size_1) {
-    const int stride = 2, batch = 8;
-    const Matrix signals = random_matrix(kFloat16, stride, batch);
-    DeviceMatrix input(kFloat16, signals), spectra(kComplex32, stride, batch);
+    const int batch = 2, stride = batch, distance = 1;
+    const Matrix signals = random_matrix(kFloat16, batch, 1);
+    DeviceMatrix input(kFloat16, signals), spectra(kComplex32, batch, 1);
     Plan plan;
     long long size = 1;
     size_t workspace_bytes = 0;
-    CHECK(cufftXtMakePlanMany(plan, 1, &size, &size, stride, stride, CUDA_R_16F, &size, stride, stride, CUDA_C_16F,
+    CHECK(cufftXtMakePlanMany(plan, 1, &size, &size, stride, distance, CUDA_R_16F, &size, stride, distance, CUDA_C_16F,
                               batch, &workspace_bytes, CUDA_C_16F));
     CHECK(cufftXtExec(plan, input, spectra, CUFFT_FORWARD));
-    const auto first_row = [](const Matrix& m) { return column_range(transpose(m), 0, 1); };
-    EXPECT_TRUE(matches(first_row(spectra.read()), first_row(signals), 0));
+    EXPECT_TRUE(spectra.matches(signals));
 }

@@ -15,7 +15,8 @@ ErrorWords describe(curandStatus_t status) {
         NAME_STATUS(CURAND_STATUS_INITIALIZATION_FAILED);
         NAME_STATUS(CURAND_STATUS_ARCH_MISMATCH);
         NAME_STATUS(CURAND_STATUS_INTERNAL_ERROR);
-        default: return {"a cuRAND error", nullptr};
+        default:
+            return {"a cuRAND error", nullptr};
     }
 }
 

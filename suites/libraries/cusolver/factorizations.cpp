@@ -86,7 +86,8 @@ TEST_P(Cusolver, hermitian_eigenvectors) {
 
 TEST_P(Cusolver, singular_values) {
     const Matrix a = random_matrix(scalar, kTall, kSize);
-    DeviceMatrix input(scalar, a), values(scalar.real(), kSize, 1), left(scalar, kTall, kSize), right(scalar, kSize, kSize);
+    DeviceMatrix input(scalar, a), values(scalar.real(), kSize, 1), left(scalar, kTall, kSize),
+        right(scalar, kSize, kSize);
     ASSERT_EQ(SOLVE(cusolverDnXgesvd, 'S', 'S', kTall, kSize, type, input, kTall, scalar.part_type, values, type, left,
                     kTall, type, right, kSize, type),
               0);
@@ -99,6 +100,7 @@ TEST_P(Cusolver, singular_values) {
 // Issue 5849138 in NVIDIA's release notes.
 TEST_P(Cusolver, lu_keeps_nan) {
     const int size = 4;
+    int dropped = 0;
     for (int position = 0; position < size * size; ++position) {
         Matrix a = positive_definite(scalar, size);
         a.values[position] = NAN;
@@ -106,7 +108,7 @@ TEST_P(Cusolver, lu_keeps_nan) {
         DeviceBuffer pivots(size * sizeof(int64_t));
         lu(factors, pivots);
         const auto values = factors.read().values;
-        EXPECT_TRUE(std::any_of(values.begin(), values.end(), [](Number v) { return std::isnan(v.real()); }))
-            << "the NaN at row " << position % size << ", column " << position / size << " is gone from the factors";
+        if (std::none_of(values.begin(), values.end(), [](Number v) { return std::isnan(v.real()); })) ++dropped;
     }
+    EXPECT_EQ(dropped, 0) << "of " << size * size << " matrices with one NaN, this many have none in their factors";
 }

@@ -13,7 +13,8 @@ inline ErrorWords describe(cusolverStatus_t status) {
         NAME_STATUS(CUSOLVER_STATUS_EXECUTION_FAILED);
         NAME_STATUS(CUSOLVER_STATUS_INTERNAL_ERROR);
         NAME_STATUS(CUSOLVER_STATUS_NOT_SUPPORTED);
-        default: return {"a cuSOLVER error", nullptr};
+        default:
+            return {"a cuSOLVER error", nullptr};
     }
 }
 
@@ -30,7 +31,8 @@ struct Solver : Owned<cusolverDnHandle_t, cusolverDnDestroy> {
         check(query(handle, options.handle, arguments..., &device_bytes, &host_bytes), name, __FILE__, __LINE__);
         DeviceBuffer device_space(device_bytes), info(sizeof(int));
         std::vector<char> host_space(host_bytes);
-        check(routine(handle, options.handle, arguments..., device_space, device_bytes, host_space.data(), host_bytes, info),
+        check(routine(handle, options.handle, arguments..., device_space, device_bytes, host_space.data(), host_bytes,
+                      info),
               name, __FILE__, __LINE__);
         return info.read_as<int>()[0];
     }

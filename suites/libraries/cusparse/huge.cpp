@@ -15,7 +15,8 @@ void fill_by_repeating(const DeviceBuffer& buffer, size_t count, const std::vect
     T* values = buffer;
     CHECK(cudaMemcpy(values, pattern.data(), pattern.size() * sizeof(T), cudaMemcpyHostToDevice));
     for (size_t filled = pattern.size(); filled < count; filled *= 2)
-        CHECK(cudaMemcpy(values + filled, values, std::min(filled, count - filled) * sizeof(T), cudaMemcpyDeviceToDevice));
+        CHECK(cudaMemcpy(values + filled, values, std::min(filled, count - filled) * sizeof(T),
+                         cudaMemcpyDeviceToDevice));
 }
 
 // The same full row again and again, until the nonzeros run out. Small whole numbers keep the sums exact.

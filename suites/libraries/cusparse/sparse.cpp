@@ -5,7 +5,8 @@ ErrorWords describe(cusparseStatus_t status) { return {cusparseGetErrorName(stat
 Matrix random_sparse(Scalar scalar, int rows, int columns, unsigned seed) {
     const Matrix values = random_matrix(scalar, rows, columns, seed);
     const Matrix dice = random_matrix(kFloat64, rows, columns, ~seed);
-    return Matrix(rows, columns, [&](int i, int j) { return i % 7 != 6 && dice(i, j).real() > 0.25 ? values(i, j) : 0; });
+    return Matrix(rows, columns,
+                  [&](int i, int j) { return i % 7 != 6 && dice(i, j).real() > 0.25 ? values(i, j) : 0; });
 }
 
 Nonzeros::Nonzeros(const Matrix& matrix, int index_base) : row_offsets{index_base} {
@@ -56,7 +57,8 @@ void CsrResult::expect(const Matrix& expected) const {
 DenseDescriptor::DenseDescriptor(const DeviceMatrix& matrix, cusparseOrder_t order) {
     const bool by_column = order == CUSPARSE_ORDER_COL;
     CHECK(cusparseCreateDnMat(&handle, by_column ? matrix.rows : matrix.columns,
-                              by_column ? matrix.columns : matrix.rows, matrix.rows, matrix, matrix.scalar.type, order));
+                              by_column ? matrix.columns : matrix.rows, matrix.rows, matrix, matrix.scalar.type,
+                              order));
 }
 
 void spmv(cusparseSpMatDescr_t a, const DeviceMatrix& x, const DeviceMatrix& y, Number alpha_value, Number beta_value,
@@ -76,16 +78,15 @@ void spmv(cusparseSpMatDescr_t a, const DeviceMatrix& x, const DeviceMatrix& y, 
 }
 
 void spmm(cusparseSpMatDescr_t a, const DeviceMatrix& b, const DeviceMatrix& c, Number alpha_value, Number beta_value,
-          cusparseOrder_t order) {
+          cusparseOrder_t order, cusparseSpMMAlg_t algorithm) {
     const cudaDataType type = c.scalar.type;
     const cusparseOperation_t plain = CUSPARSE_OPERATION_NON_TRANSPOSE;
     const Coefficient alpha(c.scalar, alpha_value), beta(c.scalar, beta_value);
     Sparse sparse;
     DenseDescriptor input(b, order), output(c, order);
     size_t bytes = 0;
-    CHECK(cusparseSpMM_bufferSize(sparse, plain, plain, alpha, a, input, beta, output, type, CUSPARSE_SPMM_ALG_DEFAULT,
-                                  &bytes));
+    CHECK(cusparseSpMM_bufferSize(sparse, plain, plain, alpha, a, input, beta, output, type, algorithm, &bytes));
     DeviceBuffer workspace(bytes);
-    CHECK(cusparseSpMM(sparse, plain, plain, alpha, a, input, beta, output, type, CUSPARSE_SPMM_ALG_DEFAULT, workspace));
+    CHECK(cusparseSpMM(sparse, plain, plain, alpha, a, input, beta, output, type, algorithm, workspace));
     CHECK(cudaDeviceSynchronize());
 }

@@ -62,8 +62,8 @@ struct DenseDescriptor : Owned<cusparseDnMatDescr_t, cusparseDestroyDnMat> {
     explicit DenseDescriptor(const DeviceMatrix& matrix, cusparseOrder_t order = CUSPARSE_ORDER_COL);
 };
 
-// y = alpha * op(a) * x + beta * y, and the same for matrices; both with the default algorithm.
+// y = alpha * op(a) * x + beta * y, and the same for matrices.
 void spmv(cusparseSpMatDescr_t a, const DeviceMatrix& x, const DeviceMatrix& y, Number alpha = 1, Number beta = 0,
           cusparseOperation_t operation = CUSPARSE_OPERATION_NON_TRANSPOSE);
 void spmm(cusparseSpMatDescr_t a, const DeviceMatrix& b, const DeviceMatrix& c, Number alpha = 1, Number beta = 0,
-          cusparseOrder_t order = CUSPARSE_ORDER_COL);
+          cusparseOrder_t order = CUSPARSE_ORDER_COL, cusparseSpMMAlg_t algorithm = CUSPARSE_SPMM_ALG_DEFAULT);

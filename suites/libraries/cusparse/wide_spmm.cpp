@@ -7,12 +7,10 @@ constexpr int kSize = 5, kWidestThatWorked = 16 * 65535;
 
 void expect_wide_product(int width, cusparseOrder_t order) {
     // The dense operand repeats a small block, which keeps the reference quick.
-    const int period = 101;
     const Matrix a = lower_triangle(random_matrix(kFloat32, kSize, kSize, 1));
-    const Matrix block = random_matrix(kFloat32, kSize, period, 2);
+    const Matrix block = random_matrix(kFloat32, kSize, 101, 2);
     const auto widened = [&](const Matrix& m) {
-        if (order == CUSPARSE_ORDER_COL) return Matrix(kSize, width, [&](int i, int j) { return m(i, j % period); });
-        return Matrix(width, kSize, [&](int j, int i) { return m(i, j % period); });
+        return order == CUSPARSE_ORDER_COL ? repeat_columns(m, width) : transpose(repeat_columns(m, width));
     };
     const DeviceMatrix b(kFloat32, widened(block)), c(kFloat32, b.rows, b.columns);
     spmm(DeviceCsr(kFloat32, a), b, c, 1, 0, order);

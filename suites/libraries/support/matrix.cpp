@@ -65,6 +65,10 @@ Matrix column_range(const Matrix& a, int first, int count) {
     return Matrix(a.rows, count, [&](int i, int j) { return a(i, first + j); });
 }
 
+Matrix repeat_columns(const Matrix& a, int count) {
+    return Matrix(a.rows, count, [&](int i, int j) { return a(i, j % a.columns); });
+}
+
 testing::AssertionResult matches(const Matrix& actual, const Matrix& expected, double tolerance) {
     if (actual.rows != expected.rows || actual.columns != expected.columns)
         return testing::AssertionFailure() << "got " << actual.rows << " x " << actual.columns << ", expected "

@@ -31,6 +31,7 @@ Matrix adjoint(const Matrix& a);
 Matrix lower_triangle(const Matrix& a);
 Matrix upper_triangle(const Matrix& a);
 Matrix column_range(const Matrix& a, int first, int count);
+Matrix repeat_columns(const Matrix& a, int count);
 
 // The tolerance is relative to the largest expected value.
 testing::AssertionResult matches(const Matrix& actual, const Matrix& expected, double tolerance);

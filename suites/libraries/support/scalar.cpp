@@ -14,14 +14,22 @@ namespace {
 template <class Use>
 void with_part_type(cudaDataType type, Use use) {
     switch (type) {
-        case CUDA_R_64F: return use(double{}, double{});
-        case CUDA_R_32F: return use(float{}, float{});
-        case CUDA_R_16F: return use(__half{}, float{});
-        case CUDA_R_16BF: return use(__nv_bfloat16{}, float{});
-        case CUDA_R_8F_E4M3: return use(__nv_fp8_e4m3{}, float{});
-        case CUDA_R_32I: return use(std::int32_t{}, double{});
-        case CUDA_R_8I: return use(std::int8_t{}, double{});
-        default: throw std::invalid_argument("no conversion for this element type");
+        case CUDA_R_64F:
+            return use(double{}, double{});
+        case CUDA_R_32F:
+            return use(float{}, float{});
+        case CUDA_R_16F:
+            return use(__half{}, float{});
+        case CUDA_R_16BF:
+            return use(__nv_bfloat16{}, float{});
+        case CUDA_R_8F_E4M3:
+            return use(__nv_fp8_e4m3{}, float{});
+        case CUDA_R_32I:
+            return use(std::int32_t{}, double{});
+        case CUDA_R_8I:
+            return use(std::int8_t{}, double{});
+        default:
+            throw std::invalid_argument("no conversion for this element type");
     }
 }
 
