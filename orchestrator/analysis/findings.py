@@ -28,8 +28,10 @@ _WORDS = {
     "coverage": Words("exists", "is absent", "everywhere"),
 }
 _UNTITLED = {"skipped": "skipped with no reason given", "coverage": "tests that exist in only some cells"}
-_MOST_PATTERNS = 12  # past this many for one cause, only the large ones stand alone
+# Past this many places for one cause, a place stands alone only with many of its tests or several cells.
+_MOST_PATTERNS = 12
 _LARGE_SHARE = 0.2
+_TELLING_CELLS = 3
 _MOST_NOTED_ERRORS = 3
 
 
@@ -64,8 +66,8 @@ def _by_pattern(seen: Sequence[Sighting], explainer: Explainer) -> Iterator[tupl
     by_place = _grouped(seen, lambda sighting: sighting.hit)
     scattered: list[Sighting] = []
     for group in by_place.values():
-        nowhere_clear = len(group) > 1 and not any(sighting.clear for sighting in group)
-        if len(by_place) > _MOST_PATTERNS and len(group) < _LARGE_SHARE * len(seen) and not nowhere_clear:
+        by_chance = len(group) < _LARGE_SHARE * len(seen) and group[0].hit.bit_count() < _TELLING_CELLS
+        if len(by_place) > _MOST_PATTERNS and by_chance:
             scattered += group
             continue
         for alike in _grouped(group, lambda sighting: explain(sighting.hit, sighting.clear).summary).values():
@@ -74,7 +76,8 @@ def _by_pattern(seen: Sequence[Sighting], explainer: Explainer) -> Iterator[tupl
                 yield alike, explanation
             else:
                 scattered += alike
-    if len({(sighting.hit, sighting.clear) for sighting in scattered}) == 1:
+    one_place = len({sighting.hit for sighting in scattered}) == 1
+    if one_place and len({explain(sighting.hit, sighting.clear).summary for sighting in scattered}) == 1:
         yield scattered, explain(scattered[0].hit, scattered[0].clear)
     elif scattered:
         share = explainer.share(_all_hit(scattered), reduce(or_, (sighting.clear for sighting in scattered)))

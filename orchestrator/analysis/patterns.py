@@ -36,7 +36,7 @@ class Explainer:
 
     def explain(self, hit: Cells, clear: Cells, words: Words) -> Explanation:
         if not clear:
-            return Explanation(self._never_clear(hit, words))
+            return self._never_clear(hit, words)
         factors = [factor for factor in self._factors if not (hit | clear) & ~factor.known]
         separating = [factor for factor in factors if not factor.spread(hit) & clear]
         if telling := [factor for factor in separating if _is_pattern(factor, hit, clear)]:
@@ -52,15 +52,16 @@ class Explainer:
     def share(self, hit: Cells, clear: Cells) -> str:
         return f"{hit.bit_count()} of {count((hit | clear).bit_count(), 'cell')}"
 
-    def _never_clear(self, hit: Cells, words: Words) -> str:
+    def _never_clear(self, hit: Cells, words: Words) -> Explanation:
         if len(self._cells) == 1:
-            return f"{words.hit} in the only cell"
+            return Explanation(f"{words.hit} in the only cell")
         if hit.bit_count() == len(self._cells):
-            return f"{words.hit} {words.everywhere}"
+            return Explanation(f"{words.hit} {words.everywhere}")
         whole = (factor for factor in self._factors if factor.kind == "axis" and factor.spread(hit) == hit)
         factor = next(whole, None)
         where = f"on {_named(factor, _listed(_spans(factor, hit)))}" if factor else f"in {self._ids(hit)}"
-        return f"{words.hit} {where}; no other cell shows that it {words.clear}"
+        simple = factor is not None and _is_pattern(factor, hit, factor.known & ~hit)
+        return Explanation(f"{words.hit} {where}; no other cell shows that it {words.clear}", is_pattern=simple)
 
     def _ids(self, cells: Cells) -> str:
         return _listed([self._cells[index].id for index in members(cells)])

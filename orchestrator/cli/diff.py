@@ -11,10 +11,10 @@ import click
 @click.option("--format", "style", type=click.Choice(["text", "json"]), default="text", show_default=True)
 @click.option(
     "--fail-on",
-    type=click.Choice(["regression", "failure", "never"]),
+    type=click.Choice(["regression", "any", "never"]),
     default="regression",
     show_default=True,
-    help="With `failure`, the exit code is that of NEW.",
+    help="With `any`, the exit code is that of NEW.",
 )
 def diff(old: Path, new: Path, style: str, fail_on: str) -> int:
     """Show new failures, fixes, vanished tests and changed environments.
@@ -36,4 +36,4 @@ def diff(old: Path, new: Path, style: str, fail_on: str) -> int:
         print_changes(changes)
     if fail_on == "regression":
         return gated_exit_code(replace(run, changes=changes))
-    return run.exit_code if fail_on == "failure" else 0
+    return run.exit_code if fail_on == "any" else 0

@@ -38,8 +38,8 @@ def _axes(text: str) -> dict[str, str]:
 @click.option("--baseline", type=_PATH, metavar="DIR", help="Show what changed since this run.")
 @click.option(
     "--fail-on",
-    type=click.Choice(["failure", "regression"]),
-    default="failure",
+    type=click.Choice(["any", "regression"]),
+    default="any",
     show_default=True,
     help="With `regression`, failures that the baseline also has do not fail the command.",
 )

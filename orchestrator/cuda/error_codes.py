@@ -14,7 +14,8 @@ _NUMBERED = re.compile(
 )
 _LIBRARY = re.compile(r"(?i:cublas|cusparse|cusolver|cufft|curand|cudnn|nvrtc|nccl|cuda)|\bcu[A-Z]|\.cuh?\b")
 _CUDA_CALL = re.compile(r"(?i:cuda[\s_]*(?:runtime |driver )?$)|\bcu(?:da)?[A-Z][a-z]")
-_WORD = re.compile(r"cudaError\w+|\w*(?:ERROR|STATUS)_\w+")
+_WORD = re.compile(r"cudaError\w+|\b(?:[A-Z]+_)?(?:ERROR|STATUS)_\w+")
+_COMPARED = re.compile(r"Which is: ([0-9]{1,3})$", re.MULTILINE)
 _CONTEXT_CHARS = 200
 # Any program may print these, so they count only near a mention of CUDA.
 _COMMON_WORDS = frozenset(
@@ -50,6 +51,11 @@ def _by_name() -> dict[str, ErrorCode]:
 
 
 @cache
+def _by_message() -> dict[str, ErrorCode]:
+    return {error.message.lower(): error for error in known_errors() if error.message}
+
+
+@cache
 def _by_number() -> dict[tuple[str, int], ErrorCode]:
     return {(error.library.lower(), error.code): error for error in known_errors()}
 
@@ -63,8 +69,8 @@ def errors_in(text: str) -> list[ErrorCode]:
         for word in _WORD.finditer(text):
             if (error := _by_name().get(word[0])) and (about_cuda or error.sticky):
                 found.append((word.start(), error))
-    for error in known_errors():
-        position = lowered.find(error.message.lower()) if error.message else -1
+    for message, error in _by_message().items():
+        position = lowered.find(message)
         if position >= 0 and (about_cuda or error.message not in _COMMON_WORDS or _stands_alone(error, lowered)):
             longer = lowered.startswith(" on global/shared", position + len(error.message))
             found += [] if longer else [(position, error)]
@@ -77,6 +83,10 @@ def errors_in(text: str) -> list[ErrorCode]:
         # Small numbers are also exit codes and error numbers of every other kind.
         named = libraries or re.search(r"cuda[\s_]*(?:runtime |driver )?$|cuda[A-Z]\w+", before, re.IGNORECASE)
         if error and (named or code >= 700 or (mentions and code >= 100)):
+            found.append((number.start(), error))
+    # GoogleTest prints a cudaError_t as a bare number, on a line of its own.
+    for number in _COMPARED.finditer(text) if "cudaSuccess" in text or "CUDA_SUCCESS" in text else ():
+        if error := _by_number().get(("cuda", int(number[1]))):
             found.append((number.start(), error))
     return list(dict.fromkeys(error for _, error in sorted(found, key=lambda item: item[0])))
 

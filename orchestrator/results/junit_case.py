@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import attrgetter
 from sys import intern
 from xml.etree.ElementTree import Element
 
@@ -33,29 +34,35 @@ _RETRIES = {
 }
 _OUTPUTS = ("system-out", "system-err")
 _SILENT_CHILDREN = frozenset({"properties", *_OUTPUTS})
-_SILENT_ATTRIBUTES = frozenset({"name", "classname", "time", "file", "line", "timestamp", "assertions"})
+_TAG = attrgetter("tag")
+_PASSED, _SKIPPED = Outcome.PASSED, Outcome.SKIPPED  # looking up an enum's member is slow
 _CTEST_COULD_NOT_RUN = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
 _SAYS_NOTHING = frozenset({"", "failed", "failure", "error", "exception", "unexpected exception", "skipped"})
 _LAST_WORDS = 1000
 _PLACE = re.compile(r"^((?:[A-Za-z]:)?[^\s:]{1,300}\.\w{1,4}):([0-9]{1,9})(?::|$)", re.MULTILINE)
 _ENDS_IN_PLACE = re.compile(r" at (\S+:[0-9]+)\Z")
-_AFTERWORD = re.compile(r"^\s*(?:note: |Stacktrace:|(?:No )?Captured [Ll]ogs)", re.MULTILINE)
+_AFTERWORD = re.compile(r"^ *(?:note: |Stacktrace:|(?:No )?Captured [Ll]ogs)", re.MULTILINE)
 EXPECTED_FAILURE = "TEST_CASE tagged with !mayfail"
 
 
 def read_case(element: Element) -> Case:
     attributes = element.attrib
-    classname, name = attributes.get("classname", ""), attributes.get("name", "")
+    get = attributes.get
+    classname, name = get("classname", ""), get("name", "")
     if ESCAPE in name or ESCAPE in classname:
         classname, name = readable(classname), readable(name)
-    # Every cell repeats the same names.
-    classname, name, seconds = intern(classname), intern(name), _seconds(attributes.get("time", ""))
-    if (not len(element) or all(child.tag in _SILENT_CHILDREN for child in element)) and (
-        _SILENT_ATTRIBUTES.issuperset(attributes) or _claimed(attributes) is None
-    ):
-        return Case(classname, name, Outcome.PASSED, seconds)
-    outcome, detail = _judge(element)
-    return Case(classname, name, outcome, seconds, detail)
+    if "skipped" in attributes or "failures" in attributes or "errors" in attributes:
+        claimed = _counted(attributes) or _stated(get("status"), get("result"))
+    else:
+        claimed = _stated(get("status"), get("result")) if "status" in attributes or "result" in attributes else None
+    if claimed is None and (not len(element) or _SILENT_CHILDREN.issuperset(map(_TAG, element))):
+        outcome, detail = _PASSED, None
+    elif claimed is None and len(element) == 1 and (skip := element[0]).tag == "skipped":
+        outcome, detail = _SKIPPED, _skip_detail(skip.get("message", ""), skip.text or "")
+    else:
+        outcome, detail = _judge(element, claimed)
+    # Every cell repeats the same names. Case() itself would add a third to the cost of this function.
+    return tuple.__new__(Case, (intern(classname), intern(name), outcome, _seconds(get("time", "")), detail))
 
 
 def readable(text: str) -> str:
@@ -79,27 +86,29 @@ def tally(text: str | None) -> int:
     return int(text) if text and text.isdecimal() and len(text) < 19 else int(text == "true")
 
 
-def _claimed(attributes: dict[str, str]) -> Outcome | None:
-    """The outcome that attributes give, as GoogleTest, CTest and ReTestItems write it."""
-    get = attributes.get
-    status, result = _BY_ATTRIBUTE.get(get("status", "").lower()), _BY_ATTRIBUTE.get(get("result", "").lower())
-    if "errors" in attributes or "failures" in attributes or "skipped" in attributes:
-        if tally(get("errors")):
-            return Outcome.ERROR
-        if tally(get("failures")):
-            return Outcome.FAILED
-        if tally(get("skipped")) >= max(tally(get("tests")), 1):
-            status = status or Outcome.SKIPPED
-    return result if result in FAILING else status or result
+@lru_cache(maxsize=64)
+def _stated(status: str | None, result: str | None) -> Outcome | None:
+    """GoogleTest, CTest and Bazel may give an outcome only in these attributes."""
+    by_status, by_result = _BY_ATTRIBUTE.get((status or "").lower()), _BY_ATTRIBUTE.get((result or "").lower())
+    return by_result if by_result in FAILING else by_status or by_result
 
 
-def _judge(element: Element) -> tuple[Outcome, Detail | None]:
+def _counted(attributes: dict[str, str]) -> Outcome | None:
+    """ReTestItems counts a test's assertions in its attributes."""
+    errors, failures, skipped, tests = (
+        tally(attributes.get(key)) for key in ("errors", "failures", "skipped", "tests")
+    )
+    if errors or failures:
+        return Outcome.ERROR if errors else Outcome.FAILED
+    return Outcome.SKIPPED if skipped >= max(tests, 1) else None
+
+
+def _judge(element: Element, claimed: Outcome | None) -> tuple[Outcome, Detail | None]:
     for skip in element.findall("skip"):
         skip.tag = "skipped"
     results = TestCase.fromelem(element).result
     faults = [result for result in results if isinstance(result, (Failure, Error))]
     skips = [result for result in results if isinstance(result, Skipped)]
-    claimed = _claimed(element.attrib)
     skip_reason = (skips[0].message or "") if skips else ""
 
     if skip_reason == EXPECTED_FAILURE:
@@ -114,8 +123,8 @@ def _judge(element: Element) -> tuple[Outcome, Detail | None]:
     elif _ctest_could_not_run(element, skip_reason):
         outcome = Outcome.ERROR
     elif skips or claimed:
-        said = _message(skip_reason, skips[0].text or "") if skips else ""
-        return Outcome.SKIPPED, _skip_detail(said or ("disabled" if claimed and not skips else ""))
+        unexplained = "disabled" if element.get("status") in ("disabled", "notrun") else ""
+        return Outcome.SKIPPED, _skip_detail(skip_reason or unexplained, skips[0].text or "" if skips else "")
     else:
         outcome = Outcome.PASSED
 
@@ -139,7 +148,8 @@ def _ctest_could_not_run(element: Element, reason: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _skip_detail(message: str) -> Detail | None:
+def _skip_detail(attribute: str, body: str) -> Detail | None:
+    message = _message(attribute, body)
     return Detail(message) if message else None
 
 

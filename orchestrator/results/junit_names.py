@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 from orchestrator import limits
 from orchestrator.results.model import FAILING, Attempt, Case, Detail, Outcome
 from orchestrator.text import shorten
 
+_NAMES = itemgetter(0, 1)
 _TEARDOWN = ("failed on teardown", "test teardown failure")
 _UNRECORDED = "an earlier attempt failed; pytest-rerunfailures does not record why"
 
 
 def local_ids(cases: Sequence[Case]) -> list[str]:
     """Each test's id without its suite."""
-    return [f"{case[0]}.{case[1]}" if case[0] and case[1] else case[0] or case[1] for case in cases]
+    return [f"{group}.{name}" if group and name else group or name for group, name in map(_NAMES, cases)]
 
 
 def fold_attempts(cases: Sequence[Case], scopes: Sequence[Hashable | None]) -> dict[int, Case]:

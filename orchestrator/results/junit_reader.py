@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -89,6 +90,9 @@ class _Reading:
         )
         scope = suite if from_pytest else None
         cases, scopes = self.file.cases, self.scopes
+        last = elements[-1] if elements else suite
+        if last.tag == "testcase" and CUT_OFF in last.attrib and read_case(last).outcome not in FAILING:
+            elements = elements[:-1]  # its failure may be in the part that is missing
         for element in elements:
             if element.tag == "testcase":
                 case = read_case(element)
@@ -99,8 +103,6 @@ class _Reading:
             else:
                 if element.tag != "properties" and suite.get("tests") == "1" and self.file.groups[-1:] == [group]:
                     self._lend_output(element)
-                continue
-            if CUT_OFF in element.attrib and case.outcome not in FAILING:
                 continue
             if not (case.name or case.classname):
                 if case.outcome not in FAILING:
@@ -126,7 +128,7 @@ class _Reading:
         if self.failures_claimed and not file.problems and not any(map(_shows_failure, file.cases)):
             file.problems.append(f"counts {count(self.failures_claimed, 'failure')}, but none of its tests shows one")
         has_attempts = self.scopes.count(None) < len(self.scopes)
-        if has_attempts and len({case[:2] for case in file.cases}) < len(file.cases):
+        if has_attempts and len(set(map(itemgetter(0, 1), file.cases))) < len(file.cases):
             folded = fold_attempts(file.cases, self.scopes)
             file.cases, file.groups = list(folded.values()), [file.groups[position] for position in folded]
         return file

@@ -10,7 +10,8 @@ _NEVER_STARTED = frozenset({Status.BUILD_FAILED, Status.INCOMPATIBLE, Status.NOT
 
 
 def in_version_order(columns: Sequence[Column]) -> list[Column]:
-    axes = dict.fromkeys(["cuda", *(axis for column in columns for axis in column.cell.axes)])
+    layouts = sorted({tuple(column.cell.axes) for column in columns}, key=lambda axes: (-len(axes), axes))
+    axes = dict.fromkeys(["cuda", *(axis for layout in layouts for axis in layout)])
     return sorted(
         columns, key=lambda c: ([natural_key(c.cell.axes.get(axis, "")) for axis in axes], natural_key(c.cell.id))
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from orchestrator import limits
 from orchestrator.errors import InputError
-from orchestrator.results.folder import MARKER, RESULTS
+from orchestrator.results.folder import DEFAULT_ROOT, MARKER, RESULTS
 
 MERGED_FROM = "merged-from.txt"  # lists a merge's inputs, and so tells its folder from that of a run
 _NOT_SEARCHED = frozenset({".git", "node_modules", "site-packages"})
@@ -25,9 +25,9 @@ def discover(path: Path, out: Path | None) -> Found:
     if not path.is_dir():
         return Found(path, runs=[path]) if path.suffix.lower() == ".json" else Found(path, junit=[path])
     found = Found(path)
-    visited: set[Path] = set()
-    if out and (out / MERGED_FROM).is_file() and out.resolve() != path.resolve():
-        visited.add(out.resolve())  # what this same command wrote last time
+    # What this same command wrote last time is no input.
+    outputs = [out] if out else DEFAULT_ROOT.glob("*")
+    visited = {folder.resolve() for folder in outputs if (folder / MERGED_FROM).is_file()} - {path.resolve()}
     for parent, folders, names in os.walk(path, onerror=_refuse, followlinks=True):
         folder = Path(parent)
         folders[:] = sorted(set(folders) - _NOT_SEARCHED)
