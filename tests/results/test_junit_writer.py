@@ -1,0 +1,56 @@
+import pytest
+from junitparser import JUnitXml
+
+from orchestrator.analysis.conclude import conclude
+from orchestrator.results.junit_writer import write_junit
+from orchestrator.results.model import KnownIssue, Status
+from tests.results.builders import case, column
+
+
+@pytest.fixture
+def written(tmp_path):
+    def written(*columns, **options):
+        write_junit(conclude(columns, **options), tmp_path / "junit.xml")
+        xml = JUnitXml.fromfile(str(tmp_path / "junit.xml"))
+        header = (xml.tests, xml.failures, xml.errors, xml.skipped)
+        xml.update_statistics()
+        assert header == (xml.tests, xml.failures, xml.errors, xml.skipped)
+        return {one.name: "".join(type(r).__name__ for r in one.result) for suite in xml for one in suite}
+
+    return written
+
+
+def test_each_outcome_keeps_its_colour_and_its_cell(written):
+    names = ("passed", "failed", "crashed", "timeout", "flaky", "skipped", "lost")
+    cases = [*(case(name, name) for name in names), case("known", "failed")]
+    assert written(column("12", *cases), known_issues=[KnownIssue("bug", "*.known")]) == {
+        "passed [cuda12]": "",
+        "failed [cuda12]": "Failure",
+        "crashed [cuda12]": "Error",
+        "timeout [cuda12]": "Error",
+        "flaky [cuda12]": "Failure",
+        "skipped [cuda12]": "Skipped",
+        "lost [cuda12]": "Error",
+        "known [cuda12]": "Skipped",
+    }
+
+
+@pytest.mark.parametrize("status", [Status.BUILD_FAILED, Status.ERROR, Status.INCOMPATIBLE, Status.NOT_RUN])
+@pytest.mark.parametrize(("excused", "result"), [(False, "Error"), (True, "Skipped")])
+def test_a_broken_cell_is_never_green(written, status, excused, result):
+    broken = column("13", status=status, reason="why", excused=excused)
+    assert written(column("12", case("t")), broken) == {"t [cuda12]": "", "(suite) [cuda13]": result}
+
+
+def test_a_crash_after_the_last_test_and_an_interrupt_are_errors(written):
+    results = written(column("12", case("t"), status=Status.FAILED, reason="SIGSEGV at exit"), interrupted=True)
+    assert results == {"t [cuda12]": "", "(suite) [cuda12]": "Error", "(run)": "Error"}
+
+
+def test_an_allowed_flake_passes(written):
+    assert written(column("12", case("t", "flaky"), allow_flaky=True)) == {"t [cuda12]": ""}
+
+
+def test_names_and_messages_stay_text(written):
+    odd = case('<a b="&">\x1b[1m\x00\n', "failed", "]]></testcase>\x07\udcff")
+    assert written(column("12", odd)) == {'<a b="&">\n [cuda12]': "Failure"}
