@@ -20,9 +20,9 @@ _NOT_COMPATIBILITY = "everywhere: not a compatibility problem"
 _WORDS = {
     "build": Words("fails to build", "builds", _NOT_COMPATIBILITY),
     "failure": Words("fails", "passes", _NOT_COMPATIBILITY),
-    "trouble": Words("happens", "does not happen", "everywhere"),
+    "trouble": Words("happens", "does not happen", "everywhere", says_never_clear=False),
     "flaky": Words("is flaky", "passes", _NOT_COMPATIBILITY),
-    "fixed": Words("now passes", "still fails", "everywhere"),
+    "fixed": Words("now passes", "still fails", "everywhere", says_never_clear=False),
     "known": Words("fails", "passes", "everywhere"),
     "skipped": Words("skipped", "runs", "everywhere"),
     "coverage": Words("exists", "is absent", "everywhere"),

@@ -17,6 +17,7 @@ class Words(NamedTuple):
     hit: str
     clear: str
     everywhere: str
+    says_never_clear: bool = True  # whether it matters that no cell is clear
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class Explainer:
         factor = next(whole, None)
         where = f"on {_named(factor, _listed(_spans(factor, hit)))}" if factor else f"in {self._ids(hit)}"
         simple = factor is not None and _is_pattern(factor, hit, factor.known & ~hit)
-        return Explanation(f"{words.hit} {where}; no other cell shows that it {words.clear}", is_pattern=simple)
+        caveat = f"; no other cell shows that it {words.clear}" if words.says_never_clear else ""
+        return Explanation(f"{words.hit} {where}{caveat}", is_pattern=simple)
 
     def _ids(self, cells: Cells) -> str:
         return _listed([self._cells[index].id for index in members(cells)])

@@ -92,7 +92,8 @@ def _of_suites(run: Run) -> Iterator[Sighting]:
         for index, name in fixed_builds(issue, run.cells):
             fixed[name] = fixed.get(name, 0) | 1 << index
         for name, hit in fixed.items():
-            yield Sighting("fixed", issue.reason, name, None, hit, 0, (Detail(known_issue=number),))
+            failing = sum(1 << index for index in troubled.get(("known", issue.reason, name, True), ()))
+            yield Sighting("fixed", issue.reason, name, None, hit, failing, (Detail(known_issue=number),))
 
 
 def _kind_of_trouble(suite: SuiteResult) -> str:

@@ -44,8 +44,10 @@ class RunFolder:
 
     def clear(self, *parts: str) -> None:
         """Removes the product's files under this subfolder, as before a cell runs again."""
+        prefix = f"{Path(*parts).as_posix()}/"
         with self._guard:
-            self._remove({name for name in self._ours if Path(name).is_relative_to(Path(*parts))})
+            if names := {name for name in self._ours if name.startswith(prefix)}:
+                self._remove(names)
 
     def _begin(self, inputs: Sequence[Path], resume: bool) -> None:
         for name in _REPORTS:

@@ -121,6 +121,12 @@ def test_real_failures_come_first():
     assert findings[0].summary == "fails to build on cuda 13, builds on 12"
 
 
+def test_a_partly_fixed_build_says_where_it_still_fails():
+    columns = [column("12", status=Status.BUILD_FAILED, reason="error"), column("13", case("t"))]
+    fixed, _ = conclude(columns, [KnownIssue("bug", build="s")]).findings
+    assert fixed.summary == "now passes on cuda 13, still fails on 12"
+
+
 def recorded(findings, tmp_path):
     entries = "".join(finding.known_issue_yaml.removeprefix("known_issues:\n") for finding in findings)
     matrix = f"matrix: {{cuda: [12.4, 12.4.1, 13.0]}}\nsuites: {{s: {{run: x}}}}\nknown_issues:\n{entries}"

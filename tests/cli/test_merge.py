@@ -90,6 +90,13 @@ def test_a_job_without_results_is_an_error(merge, content, reason):
     assert reason in run.cells[1].reason
 
 
+def test_a_file_with_no_tests_does_not_hide_beside_another(merge):
+    junit(Path("ci/gcc.xml"), t=True)
+    junit(Path("ci/clang.xml"))
+    code, run = merge("ci")
+    assert (code, [cell.reason for cell in run.cells]) == (3, ["no tests ran", ""])
+
+
 def test_plain_files_join_the_rows_of_runs(merge):
     stored("linux", column("12.4", case("a"), suite="kernels"), column("12.8", case("z"), suite="other"))
     junit(Path("win.xml"), a=False, new=True)

@@ -41,7 +41,7 @@ def split(path: Path, files: list[JUnitFile], others: Sequence[Path], alone: boo
     names_repeat = len({file.path.name for file in files}) < len(files)
     versioned = all(_VERSION.search(entry.name) for entry in entries)
     if len(parts) > len(entries) or (
-        len(entries) > 1 and (versioned or (alone and names_repeat) or _tests_repeat(list(entries.values())))
+        len(entries) > 1 and (versioned or (alone and names_repeat) or _look_like_jobs(list(entries.values())))
     ):
         return parts
     return [Group(path, files)]
@@ -51,8 +51,10 @@ def _shape(name: str) -> str:
     return re.sub(r"[0-9][0-9.]*", "0", name)
 
 
-def _tests_repeat(entries: Sequence[Sequence[JUnitFile]]) -> bool:
-    if not all(entries):
+def _look_like_jobs(entries: Sequence[Sequence[JUnitFile]]) -> bool:
+    # A job with no tests must not hide among the files of one that has some.
+    hollow = sum(not any(file.cases for file in files) for files in entries)
+    if not all(entries) or hollow >= len(entries) * _REPEATED_SHARE:
         return True
     seen: set[str] = set()
     total = 0
@@ -60,7 +62,7 @@ def _tests_repeat(entries: Sequence[Sequence[JUnitFile]]) -> bool:
         ids = {local_id for file in files for local_id in local_ids(file.cases)}
         seen |= ids
         total += len(ids)
-    return total > 0 and total - len(seen) >= total * _REPEATED_SHARE
+    return total - len(seen) >= total * _REPEATED_SHARE
 
 
 def name_columns(paths: Sequence[Path]) -> list[tuple[str, dict[str, str]]]:
