@@ -21,6 +21,10 @@ class EngineLost(EngineError):
     """The engine or the node went away, so the work may succeed elsewhere."""
 
 
+class Evicted(EngineError):
+    """A pod was taken away, through no fault of its tests."""
+
+
 class OutOfMemory(EngineError):
     """The whole container was killed for using too much memory."""
 

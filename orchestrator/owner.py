@@ -38,6 +38,11 @@ def scratch_dir() -> Path:
     return files.cache_dir("scratch", this_process())
 
 
+def others_at_work() -> bool:
+    owners = (folder.name for folder in files.cache_dir("scratch").iterdir())
+    return any(each.startswith(_machine()) and each != this_process() and not is_dead(each) for each in owners)
+
+
 def remove_scratch() -> None:
     """This process's, and that of any which died."""
     for folder in files.cache_dir("scratch").iterdir():

@@ -14,6 +14,7 @@ GLIBC = "2.28"  # that of the oldest base images in use, so that what is built r
 # Every toolkit from 12.0 on accepts this one, so a whole matrix downloads a single compiler.
 _GCC = 12
 _SPECIAL_LIBRARIES = {"nvrtc": "cuda-nvrtc-dev", "driver": "cuda-driver-dev"}
+SEARCHED = ("PATH", "CPATH", "LIBRARY_PATH", "CMAKE_PREFIX_PATH", "PKG_CONFIG_PATH", "LD_LIBRARY_PATH")
 _TARGETS = {"linux-64": "x86_64-linux", "linux-aarch64": "sbsa-linux"}
 
 

@@ -49,7 +49,7 @@ def run(
 
     earlier = load_run(baseline) if baseline else None
     inputs = [*matrix.inputs, *([baseline] if baseline else [])]
-    with open_folder(out, inputs, resume) as folder, Fleet(matrix) as fleet:
+    with open_folder(out, inputs, resume) as folder, Fleet(matrix.settings, matrix.cells) as fleet:
         scheduler = Scheduler(matrix, folder, Options(jobs, resume, tests), fleet)
         code = None
         try:

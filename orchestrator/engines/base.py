@@ -76,12 +76,18 @@ class Engine(Protocol):
     def lacks_gpus(self, error: Exception) -> bool:
         """Whether a failed survey means no NVIDIA hardware, and not a broken set-up."""
 
+    def describe(self) -> tuple[str, Path | None]:
+        """One line for `doctor`, and the folder on this machine where it keeps images."""
+
     def capacity(self) -> tuple[int, int]:
         """The cores and the bytes of memory that builds share."""
 
     def base(self, recipe: Recipe, job: Job) -> Base: ...
 
     def bake(self, recipe: Recipe, base: Base, job: Job) -> Image: ...
+
+    def push(self, image: Image, recipe: Recipe, repository: str, log: Log) -> str:
+        """Gives the name that it has there."""
 
     def start(self, image: Image, request: Request) -> Shell: ...
 

@@ -59,12 +59,16 @@ class CellRun:
             finished = all(suite.status is not Status.ERROR for suite in column.cell.suites)
             store.save_column(self._context.folder, column, self._fingerprint if finished else "")
 
-    def build(self) -> None:
+    def build(self, push: str | None = None) -> None:
         """Only the image."""
         with self._guarded() as job:
             station = self.placement.station
             if station and (recipe := self._recipe(station, job, for_running=False)):
-                self._bake(station, recipe, job)
+                baked = self._bake(station, recipe, job)
+                if push and baked.image.roots:
+                    job.stage("pushing the image")
+                    name = station.engine.push(baked.image, recipe, push, job.log)
+                    self.baked = replace(baked, image=replace(baked.image, reference=name))
                 for name in self.placement.runnable:
                     self._suites.setdefault(name, SuiteRun(SuiteResult(name, Status.PASSED)))
 
@@ -72,7 +76,8 @@ class CellRun:
         run = dispatch.run(name)
         if not self._context.stopping.is_set():
             self._suites[name] = run
-            self.lost = self.lost or run.lost
+            if isinstance(run.broken, EngineLost):
+                self.lost = run.broken
 
     @contextmanager
     def _guarded(self) -> Iterator[Job]:
@@ -190,7 +195,8 @@ class CellRun:
         station = self.placement.station
         if station is None:
             return Environment()
-        hardware, image = station.hardware, self.baked.image if self.baked else Image("", "", {})
+        hardware = next((run.hardware for run in runs if run.hardware), station.hardware)
+        image = self.baked.image if self.baked else Image("", "", {})
         contents = max((run.contents for run in runs), key=lambda each: (each.nvcc, each.os), default=Contents())
         libraries = {library for run in runs for library in run.libraries}
         return Environment(

@@ -9,9 +9,9 @@ from orchestrator import limits
 from orchestrator.build.recipe import Recipe
 from orchestrator.cuda import compatibility
 from orchestrator.cuda.contents import Contents
-from orchestrator.cuda.hardware import Device
+from orchestrator.cuda.hardware import Device, Hardware
 from orchestrator.engines.base import GRACE_SECONDS, Built, Image, Request
-from orchestrator.errors import EngineError, EngineLost
+from orchestrator.errors import EngineError, Evicted, OrchestrateError
 from orchestrator.execution.context import Context, passed_variables, secrets_of
 from orchestrator.execution.fleet import Station
 from orchestrator.execution.placement import Placement
@@ -22,7 +22,9 @@ from orchestrator.results.model import FAILING, Case, Library, Status, SuiteResu
 from orchestrator.text import count, one_line, printable, safe_name
 from orchestrator.threads import in_parallel
 
+NO_MATCH = "no test matches --test"
 _LEAST_SECONDS_PER_PART = 3
+_RERUNS_AFTER_EVICTION = 2
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class SuiteRun:
     contents: Contents = field(default_factory=Contents)
     libraries: Sequence[Library] = ()
     wait_seconds: float = 0.0
-    lost: EngineLost | None = None
+    broken: OrchestrateError | None = None
+    hardware: Hardware | None = None
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,25 @@ class Dispatch:
     image: Image
 
     def run(self, name: str) -> SuiteRun:
+        for _ in range(_RERUNS_AFTER_EVICTION):
+            run = self._run_once(name)
+            if not isinstance(run.broken, Evicted):
+                return run
+            self.context.progress.update(self.placement.cell.id, f"running {name} again", str(run.broken))
+        return self._run_once(name)
+
+    def _run_once(self, name: str) -> SuiteRun:
         cell, engine = self.placement.cell, self.station.engine
         suite = cell.suites[name]
         self.context.folder.clear("cells", cell.id, self._folder(name))
+        if not suite.gpu and engine.schedules_gpus:
+            return self._run_parts(name, [[]], self.context.cores(engine, "test").budget)
         if not suite.gpu:
             with self.context.cores(engine, "test").share(len(self.context.unfinished)) as jobs:
                 return self._run_parts(name, [[]], jobs)
-        run, shared = self._run_on_gpus(name, suite.gpu_memory // limits.MIB if suite.gpu_memory else None)
-        if shared and run.result.status is not Status.PASSED and not run.lost:
+        may_share = suite.gpu_memory and not engine.schedules_gpus
+        run, shared = self._run_on_gpus(name, (suite.gpu_memory or 0) // limits.MIB if may_share else None)
+        if shared and run.result.status is not Status.PASSED and not run.broken:
             return self._run_on_gpus(name, None)[0]
         return run
 
@@ -150,7 +164,7 @@ class Dispatch:
             failed = Status.FAILED in (status, *(trouble.status for trouble in troubles))
             status = Status.FAILED if failed else Status.ERROR
         elif self.context.options.tests and not cases and all(part.nothing_selected for part in parts):
-            status, reason = Status.NOT_RUN, "no test matches --test"
+            status, reason = Status.NOT_RUN, NO_MATCH
         reasons = list(dict.fromkeys(trouble.reason for trouble in troubles))
         result = SuiteResult(
             name,
@@ -166,6 +180,6 @@ class Dispatch:
             build_seconds=self.image.builds.get(self.recipe.unit_of[name].name, Built()).seconds,
             log=f"cells/{cell.id}/{self._folder(name)}/run.log",
         )
-        lost = next((part.troubles.broken for part in parts if isinstance(part.troubles.broken, EngineLost)), None)
+        broken = next((part.troubles.broken for part in parts if part.troubles.broken), None)
         libraries = [library for part in parts for library in part.libraries]
-        return SuiteRun(result, cases, parts[0].contents, libraries, lost=lost)
+        return SuiteRun(result, cases, parts[0].contents, libraries, broken=broken, hardware=parts[0].hardware)

@@ -11,7 +11,8 @@ from orchestrator.engines.base import Engine
 from orchestrator.engines.choose import introduce, open_engine
 from orchestrator.errors import EngineLost, InputError, OrchestrateError
 from orchestrator.execution.resources import GpuPool
-from orchestrator.matrix.load import Matrix
+from orchestrator.matrix.cells import Cell
+from orchestrator.matrix.settings import Settings
 from orchestrator.threads import in_parallel
 
 
@@ -33,14 +34,17 @@ class Station:
 
 
 class Fleet:
-    def __init__(self, matrix: Matrix) -> None:
+    def __init__(self, settings: Settings, cells: Sequence[Cell] = ()) -> None:
         self.stations: list[Station] = []
         self.problems: list[str] = []  # hosts that could not be reached
-        self._matrix = matrix
+        self._settings = settings
+        self._images = list(dict.fromkeys(cell.settings.image for cell in cells))
+        self._needs_gpus = any(suite.gpu for cell in cells for suite in cell.suites.values())
         self._engines: list[Engine] = []
 
     def open(self, may_pull: bool = True) -> None:
-        settings = self._matrix.settings
+        settings = self._settings
+        owner.scratch_dir()  # tells `clean` that a run is under way
         if settings.hosts and settings.engine in ("local", "kubernetes"):
             raise InputError(f"`hosts` are Docker engines, so they cannot go with `engine: {settings.engine}`")
         found = in_parallel(lambda host: self._open(host, may_pull), dict.fromkeys(settings.hosts) or [""])
@@ -50,7 +54,7 @@ class Fleet:
         introduce(self._engines)
 
     def _open(self, host: str, may_pull: bool) -> Sequence[Station]:
-        settings, cells = self._matrix.settings, self._matrix.cells
+        settings = self._settings
         try:
             engine = open_engine(settings, host)
         except InputError:
@@ -60,19 +64,16 @@ class Fleet:
             return []
         self._engines.append(engine)
         if settings.gpus == "none":
-            return [Station(engine, no_gpu="did not run: it needs a GPU, and gpus is none", by_choice=True)]
-        needed = any(suite.gpu for cell in cells for suite in cell.suites.values())
+            return [Station(engine, no_gpu="it needs a GPU, and gpus is none", by_choice=True)]
         try:
-            images = list(dict.fromkeys(cell.settings.image for cell in cells))
-            return [Station(engine, each) for each in engine.survey(settings.gpus, images, may_pull and needed)]
+            kinds = engine.survey(settings.gpus, self._images, may_pull and self._needs_gpus)
+            return [Station(engine, each) for each in kinds]
         except EngineLost as error:
             self.problems.append(str(error))
             return []
         except OrchestrateError as error:
             if settings.gpus == "auto" and engine.lacks_gpus(error):
-                return [
-                    Station(engine, no_gpu="did not run: it needs a GPU, and this machine has none", by_choice=True)
-                ]
+                return [Station(engine, no_gpu="it needs a GPU, and this machine has none", by_choice=True)]
             return [Station(engine, no_gpu=f"no GPU can be used: {error}; `--gpus none` runs the other suites")]
 
     def lose(self, engine: Engine) -> None:

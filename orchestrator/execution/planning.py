@@ -42,7 +42,7 @@ def describe(matrix: Matrix, hardware: Hardware | None) -> tuple[list[dict[str, 
     from orchestrator.execution.fleet import Fleet
     from orchestrator.execution.placement import expand, place
 
-    with Fleet(matrix) as fleet:
+    with Fleet(matrix.settings, matrix.cells) as fleet:
         fleet.open(may_pull=False)
     lines = []
     for cell in expand(matrix.cells, fleet):

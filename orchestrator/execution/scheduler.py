@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 
+from orchestrator.analysis.conclude import conclude
 from orchestrator.build.recipe import Cookbook
 from orchestrator.errors import OrchestrateError
 from orchestrator.execution.cell import CellRun
@@ -32,9 +33,11 @@ class Scheduler:
         self._stopping = threading.Event()
         self._placing = threading.Lock()
 
-    def open_fleet(self) -> None:
+    def open_fleet(self, for_running: bool = True) -> None:
         """Reads the sources meanwhile."""
-        together(self._fleet.open, self._read_sources)
+        together(lambda: self._fleet.open(may_pull=for_running), self._read_sources)
+        for station in self._fleet.stations if not for_running else ():
+            station.by_choice = bool(station.no_gpu)  # a build may be for any driver
 
     def _read_sources(self) -> None:
         with contextlib.suppress(OrchestrateError):  # it is remembered, and becomes the result of the cells concerned
@@ -91,7 +94,11 @@ class Scheduler:
             context.progress.update(cell.id, f"moving to {elsewhere.station.engine.host}")
         context.unfinished.discard(cell.id)
         if not self._stopping.is_set():
-            context.progress.finish(run.column().cell)
+            context.progress.finish(self._judged(run.column()))
+
+    def _judged(self, column: Column) -> CellResult:
+        known_issues = self._matrix.known_issues
+        return conclude([column], known_issues).cells[0] if known_issues else column.cell
 
     def columns(self) -> list[Column]:
         """What there is so far; after an interrupt, that may be nothing."""

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orchestrator.analysis import globs
-from orchestrator.cuda import contents
+from orchestrator.cuda import compatibility, contents, hardware
 from orchestrator.cuda.contents import Contents
+from orchestrator.cuda.hardware import Hardware
 from orchestrator.engines.base import Request
 from orchestrator.engines.shell import Shell, exports
 from orchestrator.errors import EngineError, OrchestrateError
@@ -53,6 +54,7 @@ class Observed:
     cases: list[Case] = field(default_factory=list)
     contents: Contents = field(default_factory=Contents)
     libraries: tuple[Library, ...] = ()
+    hardware: Hardware | None = None  # where the engine chose the GPU
     nothing_selected: bool = False
 
 
@@ -78,9 +80,11 @@ def _prepare(shell: Shell, task: Task, found: Observed) -> Stage | None:
     checks = f"[ -d {shlex.quote(folder)} ] || echo no-workdir\n" + (
         "command -v compute-sanitizer >/dev/null || echo no-sanitizer\n" if tool and not suite.before else ""
     )
-    probe = shell.ask(("nvidia-smi -L\n" if request.devices else "") + prelude + checks + _PROBE)
+    probe = shell.ask(_gpu_script(request) + prelude + checks + _PROBE)
     if request.devices:
         prelude += _prove_gpus(probe, request)
+    if request.devices and not request.devices[0].uuid:
+        found.hardware = _chosen_by_cluster(probe, request)
     if "no-workdir\n" in probe:
         raise EngineError(f"the suite has no folder {suite.workdir!r} for its `workdir`")
     if "no-sanitizer\n" in probe:
@@ -97,6 +101,26 @@ def _prepare(shell: Shell, task: Task, found: Observed) -> Stage | None:
     contents.check_toolkit(request.cell.cuda, found.contents)
     stage.prelude += exports({"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{shell.scratch}/loaded"})
     return stage
+
+
+def _gpu_script(request: Request) -> str:
+    if not request.devices:
+        return ""
+    return "nvidia-smi -L\n" if request.devices[0].uuid else hardware.SURVEY_SCRIPT
+
+
+def _chosen_by_cluster(survey: str, request: Request) -> Hardware:
+    """A node's labels may be missing or stale, so its GPU is judged again."""
+    actual, cell = hardware.parse_survey(survey)[0], request.cell
+    labelled = request.hardware.driver
+    if labelled and labelled != actual.driver:
+        raise EngineError(f"the node is labelled with driver {labelled}, but has {actual.driver}")
+    verdict = compatibility.judge(
+        cell.cuda, actual, cell.settings.arch, bool(labelled) and cell.settings.forward_compat
+    )
+    if verdict.mode == compatibility.INCOMPATIBLE:
+        raise EngineError(verdict.reason)
+    return actual
 
 
 def _prove_gpus(listing: str, request: Request) -> str:

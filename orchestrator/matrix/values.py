@@ -19,7 +19,7 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _duration(value: Any) -> float:
+def duration(value: Any) -> float:
     text = str(value).strip().lower()
     part = _AMOUNT + r"(ms|sec|min|[smhd]|$)\s*"
     if re.fullmatch(f"(?:{part})+", text):
@@ -29,7 +29,7 @@ def _duration(value: Any) -> float:
     raise ValueError(f"{value!r} is not a duration from 1ms to 30d; write it like 90s, 10m or 1h30m")
 
 
-def _size(value: Any) -> int:
+def size(value: Any) -> int:
     found = re.fullmatch(_AMOUNT + r"([kmgt])(?:i?b|i)?", str(value).strip().lower())
     if not found or not float(found[1]):
         raise ValueError(f"{value!r} is not a size; write it like 512MiB or 8GiB")
@@ -98,8 +98,8 @@ Text = Annotated[str, _ONE]
 Texts = Annotated[tuple[str, ...], _LISTED, _ONE_OR_MORE]
 Command = Annotated[str, AfterValidator(_command), _ONE]
 Commands = Annotated[tuple[Command, ...], _LISTED, _ONE_OR_MORE]
-Duration = Annotated[float, BeforeValidator(_duration), _ONE]
-Size = Annotated[int, BeforeValidator(_size), _ONE]
+Duration = Annotated[float, BeforeValidator(duration), _ONE]
+Size = Annotated[int, BeforeValidator(size), _ONE]
 Variable = Annotated[str, AfterValidator(_variable)]
 Variables = Annotated[tuple[Variable, ...], _LISTED, _ONE_OR_MORE]
 InsidePath = Annotated[str, AfterValidator(_inside)]

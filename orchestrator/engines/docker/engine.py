@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from docker.types import DeviceRequest
@@ -22,6 +23,7 @@ from orchestrator.engines.docker.containers import Containers
 from orchestrator.engines.docker.images import Images
 from orchestrator.engines.shell import QUERY_SECONDS, Shell
 from orchestrator.errors import EngineError, EngineLost, OrchestrateError
+from orchestrator.log import Log
 
 _NO_GPU_SUPPORT = ("could not select device driver", "no known GPU vendor", "Runtime Hook directly")
 _NO_DRIVER = (*_NO_GPU_SUPPORT, "driver not loaded", "load library failed", "CDI devices")
@@ -126,6 +128,11 @@ class DockerEngine:
         choice = {"device_ids": [each.uuid for each in devices]} if devices else {"count": -1}
         return {"device_requests": [DeviceRequest(capabilities=[["gpu"]], **choice)]}
 
+    def describe(self) -> tuple[str, Path | None]:
+        with translated("asking about the engine"):
+            storage = Path(self.api.info()["DockerRootDir"]) if self.is_this_machine else None
+        return f"{self.name} {self.version['Version']} {self.host}".strip(), storage
+
     def capacity(self) -> tuple[int, int]:
         with translated("asking for the engine's size"):
             info = self.api.info()
@@ -136,6 +143,14 @@ class DockerEngine:
 
     def bake(self, recipe: Recipe, base: Base, job: Job) -> Image:
         return self.images.bake(recipe, base, job)
+
+    def push(self, image: Image, recipe: Recipe, repository: str, log: Log) -> str:
+        tag = image.reference.rpartition(":")[2]
+        registry.push(self.api, image.digest, repository, tag, log)
+        # A machine with no Docker engine cannot learn the base's digest, and asks by the other inputs alone.
+        built = [unit for unit in recipe.units if unit.name in image.roots]
+        registry.push(self.api, image.digest, repository, recipe.tag(Base(), built), log)
+        return f"{repository}:{tag}"
 
     def _options(self, request: Request) -> dict[str, Any]:
         settings = request.cell.settings

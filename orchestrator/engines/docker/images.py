@@ -91,6 +91,7 @@ class Images:
                 registry.pull(self._api, f"{repository}:{tag}", job.log)
                 with translated("cannot name the image"):
                     self._api.tag(f"{repository}:{tag}", CELLS, tag)
+                registry.untag(self._api, f"{repository}:{tag}")
             except EngineError as error:
                 job.log.note(f"{error}; building it here")
             found = registry.inspect(self._api, f"{CELLS}:{tag}")
@@ -213,12 +214,8 @@ class Images:
     def _commit(self, container: str, parent: Any, repository: str, tag: str) -> Any:
         """An image takes its container's settings, except those that are given here."""
         config = parent["Config"]
-        env = config.get("Env") or []
-        hidden = (
-            [] if any(each.startswith("NVIDIA_VISIBLE_DEVICES=") for each in env) else ["NVIDIA_VISIBLE_DEVICES=all"]
-        )
         settings = {
-            "Env": env + hidden,
+            "Env": config.get("Env"),
             "User": config.get("User") or "0",
             "Entrypoint": config.get("Entrypoint") or ["/usr/bin/env"],
             "Cmd": ["/bin/sh"],

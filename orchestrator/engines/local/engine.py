@@ -21,6 +21,7 @@ from orchestrator.engines.local.processes import Session
 from orchestrator.engines.local.workspaces import Workspace, remove_tree
 from orchestrator.engines.shell import QUERY_SECONDS, Shell
 from orchestrator.errors import EngineLost, Interrupted, OrchestrateError
+from orchestrator.log import Log
 from orchestrator.once import Once
 from orchestrator.owner import scratch_dir
 
@@ -49,6 +50,9 @@ class LocalEngine:
 
     def lacks_gpus(self, error: Exception) -> bool:
         return not pci.has_nvidia_gpu() and "shows no GPU" in str(error)
+
+    def describe(self) -> tuple[str, Path | None]:
+        return "local: no containers, toolkits from conda-forge", None
 
     def capacity(self) -> tuple[int, int]:
         return len(os.sched_getaffinity(0)), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
@@ -119,6 +123,9 @@ class LocalEngine:
             return None
         return steps.CompilerCache(str(program), str(files.cache_dir("ccache", recipe.cache_name)), str(workspace.root))
 
+    def push(self, image: Image, recipe: Recipe, repository: str, log: Log) -> str:
+        raise OrchestrateError("the local engine makes no images to push; use `--engine docker`")
+
     def start(self, image: Image, request: Request) -> Shell:
         workspace = self._enter(image, request)
         try:
@@ -150,6 +157,7 @@ class LocalEngine:
             env["LD_LIBRARY_PATH"] = ":".join(driver)
         if prefix:
             env |= packages.search_paths(str(prefix), self._platform, True, env)
+            env["PIP_REQUIRE_VIRTUALENV"] = "1"  # other cells and later runs share the prefix
             env["CUDA_VISIBLE_DEVICES"] = ",".join(each.uuid for each in request.devices) if request else ""
         return env
 

@@ -1,0 +1,45 @@
+from typing import Any
+
+import click
+
+from orchestrator.cli.options import jobs_option, load, matrix_options
+
+
+@click.command()
+@matrix_options
+@jobs_option
+@click.option("--push", metavar="REPOSITORY", help="Push the images, for `run --registry REPOSITORY` to find.")
+def build(jobs: int | None, push: str | None, **given: Any) -> int:
+    """Build each cell's image, and run nothing. Needs no GPU."""
+    from dataclasses import replace
+
+    from orchestrator.analysis.conclude import conclude
+    from orchestrator.cli.workbench import workbench
+    from orchestrator.execution.context import Options
+    from orchestrator.execution.placement import Placement
+    from orchestrator.execution.scheduler import Scheduler
+    from orchestrator.report.progress import progress
+    from orchestrator.report.terminal import print_table, say
+    from orchestrator.results.model import Status
+
+    def every_suite(placement: Placement) -> Placement:
+        return replace(placement, held_back={}) if placement.station else placement
+
+    matrix = load(given | {"registry": push or given["registry"]})
+    with workbench(matrix) as (folder, fleet):
+        scheduler = Scheduler(matrix, folder, Options(jobs), fleet)
+        scheduler.open_fleet(for_running=False)
+        with scheduler.placed(progress, every_suite) as context:
+            scheduler.each(context, lambda run: run.build(push))
+    cells = conclude(scheduler.columns(), matrix.known_issues).cells
+    print_table(
+        ["cell", "image", "arch", "problem"],
+        [[cell.id, cell.environment.image, cell.environment.arch, cell.reason] for cell in cells],
+    )
+    if push and not matrix.settings.arch and not any(cell.environment.gpu for cell in cells):
+        say("note: set `arch` in the matrix, or a GPU machine will build again for its own GPU", err=True)
+    counted = {each.status for cell in cells if not cell.allow_failure for each in cell.suites if not each.excused}
+    if counted <= {Status.PASSED}:
+        return 0
+    say(f"Logs: {folder.path}", err=True)
+    return 1 if Status.BUILD_FAILED in counted else 3

@@ -1,0 +1,46 @@
+import click
+
+
+@click.command()
+@click.option("--older-than", metavar="DURATION", help="Only what is older, such as 14d.")
+@click.option("--max-size", metavar="SIZE", help="Remove the oldest until this much is left, such as 20GiB.")
+@click.option("--host", "hosts", metavar="HOST", multiple=True, help="A Docker context or address.")
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+def clean(older_than: str | None, max_size: str | None, hosts: tuple[str, ...], dry_run: bool) -> int:
+    """Remove orchestrate's own images and caches: all, or by age or size. Base images and run folders stay."""
+    from orchestrator import housekeeping, owner
+    from orchestrator.engines.docker.client import connect
+    from orchestrator.engines.docker.inventory import stored
+    from orchestrator.errors import EngineLost, InputError, OrchestrateError
+    from orchestrator.matrix import values
+    from orchestrator.report.terminal import say
+    from orchestrator.text import count
+
+    try:
+        age, room = values.duration(older_than) if older_than else None, values.size(max_size) if max_size else None
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    if owner.others_at_work() and not dry_run:
+        raise OrchestrateError("another run is using the cache; wait for it to end")
+    items = housekeeping.cached()
+    for host in hosts or [""]:
+        try:
+            items += stored(connect(host))
+        except EngineLost:
+            if host:
+                raise
+            say("note: no Docker engine answers, so only files are cleaned", err=True)
+    removed, code = [], 0
+    for item in housekeeping.choose(items, age, room):
+        try:
+            if not dry_run:
+                item.remove()
+        except OrchestrateError as error:
+            say(f"kept {item.name}: {error}", err=True)
+            code = 3
+        else:
+            removed.append(item)
+            say(f"{item.size / 2**20:9.1f} MiB  {item.name}")
+    size = sum(item.size for item in removed) / 2**30
+    say(f"{'Would remove' if dry_run else 'Removed'} {count(len(removed), 'item')}, {size:.1f} GiB.")
+    return code

@@ -1,0 +1,1 @@
+"""Each session is a Job. Images come from Docker, through a registry."""

@@ -1,0 +1,1 @@
+"""Files written for the user: a first matrix, and the folder for a bug report."""

@@ -1,0 +1,156 @@
+"""Images and their reuse, on a real engine."""
+
+import http.server
+import threading
+import urllib.request
+
+import pytest
+
+from tests.rig import images
+from tests.rig.project import sh
+
+STAMP = "date +%s%N"
+
+
+def stamps(result):
+    return {name: result.detail(name).message for name, outcome in result.outcomes.items() if outcome == "skipped"}
+
+
+def showing(name, *paths):
+    """A suite that passes, and reports what its build and the setup wrote."""
+    lines = [f"report {each.rpartition('/')[2]} \"<skipped message='$(cat {each})'/>\"" for each in paths]
+    return sh(
+        "\n".join(["pass ok", *lines]),
+        path=name,
+        build=f"{STAMP} >{name}; mkdir -p /opt/{name}; {STAMP} >/opt/{name}/out_{name}",
+    )
+
+
+def test_only_what_changed_is_built_again(project):
+    for name in ("a/source", "b/source", "needs.txt"):
+        project.write(name, name)
+    suites = {"a": showing("a", "a", "/opt/a/out_a", "/setup"), "b": showing("b", "b", "/opt/b/out_b")}
+    setup = [f"test ! -e nonce; cat needs.txt; {STAMP} >/setup"]
+    project.matrix(suites, setup=setup, setup_files=["needs.txt"])
+
+    def changed():
+        nonlocal before
+        now, old = stamps(project.run().expect(0)), before
+        before = now
+        return {name for name in now if now[name] != old.get(name)}
+
+    before = {}
+    assert changed() == {"a", "out_a", "b", "out_b", "setup"}
+    assert changed() == set()
+    project.write("a/source", "edited")
+    assert changed() == {"a", "out_a"}
+    project.write("needs.txt", "edited")
+    assert changed() == {"a", "out_a", "b", "out_b", "setup"}
+
+
+def test_suites_with_the_same_path_and_build_share_it(project):
+    build = f'{STAMP} >stamp; echo "$COMMON/$OWN" >seen'
+    script = "report stamp_$OWN \"<skipped message='$(cat stamp)'/>\"; check seen grep -qx both/ seen"
+    project.matrix({name: sh(script, build=build, env={"OWN": name, "COMMON": "both"}) for name in "ab"})
+    assert len(set(stamps(project.run().expect(0)).values())) == 1
+
+
+def test_a_moved_base_tag_gives_a_new_image(project, engine):
+    project.matrix({"s": sh('report "$(cat seen)"', build="cp /version seen")}, image="tests/moving:1")
+    for version in ("one", "two"):
+        images.derive(engine.api, "tests/moving:1", files={"/version": version})
+        assert project.run().expect(0).outcomes == {version: "passed"}
+
+
+def test_passed_values_reach_every_step_and_no_image(project, engine):
+    use = 'test "${#TOKEN}" = 12; echo "$TOKEN"'
+    project.matrix({"s": sh(f"{use}; pass a", build=use)}, setup=use, pass_env="TOKEN")
+    result = project.run(TOKEN="s3cret-t0ken").expect(0)
+    image = result.cells[0]["environment"]["image"]
+    assert b"s3cret" not in b"".join(engine.api.get_image(image)) + result.text.encode()
+    assert not any(b"s3cret" in path.read_bytes() for path in project.out.rglob("*") if path.is_file())
+
+
+def test_a_failed_setup_is_an_error_of_its_cell_alone(project):
+    project.matrix({"s": sh("pass a")}, cuda=["12.4", "13.0"], setup='[ "$MATRIX_CUDA" = 13.0 ] || no-such-tool')
+    result = project.run().expect(3)
+    assert result.table == {"s::T.a": ["lost", "passed"]}
+    assert "setup failed" in result.cells[0]["reason"] and "no-such-tool" in result.cells[0]["reason"]
+
+
+def test_tests_run_as_the_images_user_without_its_entrypoint_or_compat_driver(project, engine):
+    lines = ["USER tester", 'ENTRYPOINT ["false"]']
+    image = images.derive(engine.api, "tests/user:1", *lines, files={"/usr/local/cuda/compat/libcuda.so.1": ""})
+    script = 'check user test "$(id -u)" = 1234; check writes touch made; check compat test ! -e /usr/local/cuda/compat'
+    project.matrix({"a": sh(script), "b": sh(script, build="touch made")}, image=image, setup="touch /as-root")
+    assert len(project.run().expect(0).table) == 6
+
+
+def test_axis_values_stay_text(project):
+    value = "$(touch /x) `id` \"'\\ ../\n;é"
+    project.write("expected", "").write_text(value)
+    script = 'printf %s "$MATRIX_ODD" >got; check run test "$(od got)" = "$(od expected)"; check build test "$(od built)" = "$(od expected)"'
+    project.matrix({"../s s": sh(script, build='printf %s "$V" >built')}, axes={"odd": [value]}, env={"V": "{odd}"})
+    assert project.run().expect(0).cells[0]["axes"]["odd"] == value
+    assert sorted(path.name for path in project.out.parent.iterdir()) == ["out", "project"]
+
+
+@pytest.fixture
+def published(engine, registry):
+    images.derive(engine.api, f"{registry.address}/base:12.4", "ENV CUDA_VERSION=12.4.1")
+    assert "error" not in engine.api.push(f"{registry.address}/base", "12.4")
+    images.remove(engine.api, f"{registry.address}/base:12.4")
+
+
+def test_a_pull_and_a_tag_that_is_missing(project, registry, published):
+    result = (
+        project.matrix({"s": sh("pass a")}, cuda=["12.4", "12.5"], image=registry.address + "/base:{cuda}")
+        .run()
+        .expect(3)
+    )
+    assert result.statuses == ["passed", "error"]
+    assert result.cells[0]["environment"]["base_digest"].startswith("sha256:")
+    assert "no such tag" in result.cells[1]["reason"]
+
+
+def test_a_pull_that_fails_for_a_passing_reason_is_tried_again(project, registry, published):
+    refusals = [503] * 3
+
+    class Overloaded(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            if "manifests" in self.path and refusals:
+                return self.send_error(refusals.pop())
+            accept = {"Accept": ",".join(self.headers.get_all("Accept", []))}
+            with urllib.request.urlopen(
+                urllib.request.Request(f"http://{registry.address}{self.path}", headers=accept)
+            ) as answer:
+                self.send_response(200)
+                for name, value in answer.headers.items():
+                    self.send_header(name, value)
+                self.end_headers()
+                return self.wfile.write(answer.read() if self.command == "GET" else b"")
+
+        do_HEAD = do_GET
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Overloaded) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        project.matrix({"s": sh("pass a")}, image=f"127.0.0.1:{server.server_port}/base:12.4").run().expect(0)
+        server.shutdown()
+    assert "trying again" in (project.out / "cells/cuda12.4/build.log").read_text()
+
+
+def test_pushed_images_are_reused_and_nothing_compiles(project, engine, registry):
+    project.write("s/source", (project.folder / "nonce").read_text())
+    project.matrix({"s": showing("s", "s")}, arch=90)
+    repository = f"{registry.address}/cells"
+    pushed = project.command("build", "matrix.yaml", "--push", repository, "--gpus", "all").expect(0)
+    tag = next(word for word in pushed.stdout.split() if word.startswith(repository)).rpartition(":")[2]
+    engine.api.remove_image(f"orchestrate-cell:{tag}")
+    result = project.run("--registry", repository).expect(0)
+    assert "building" not in result.stderr
+    assert result.cells[0]["environment"]["image"] == f"orchestrate-cell:{tag}"
+
+
+def test_build_reports_a_failure(project):
+    result = project.matrix({"s": sh("pass a", build="false")}).command("build", "matrix.yaml").expect(1)
+    assert "exited with status 1" in result.stdout

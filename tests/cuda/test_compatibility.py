@@ -1,0 +1,125 @@
+import pytest
+
+from orchestrator.cuda import compatibility, contents, hardware
+from orchestrator.cuda.contents import Contents
+from orchestrator.errors import EngineError, OrchestrateError
+from orchestrator.execution.planning import imagined
+from orchestrator.results.model import Library
+
+
+@pytest.mark.parametrize(
+    ("cuda", "driver", "gpu", "forward", "mode", "words"),
+    [
+        ("12.2", "535.104.05", None, False, "native", "12.2"),
+        ("10.2", "580.95.05", "T4", False, "native", ""),
+        ("12.9", "535.104.05", "A100", False, "minor-version", "PTX"),
+        ("13.0", "535.104.05", "A100", False, "incompatible", "580.65.06"),
+        ("13.0", "535.104.05", "A100", True, "forward-compatible", "compat"),
+        ("13.0", "535.104.05", "GeForce RTX 4090", True, "incompatible", "GeForce"),
+        ("13.0", "545.23.08", "A100", True, "incompatible", "545 branch"),
+        ("12.2", "535.104.05", "A100", True, "native", ""),
+        ("11.8", "450.80.02", "V100", False, "minor-version", ""),
+        ("11.8", "450.51.06", "V100", False, "incompatible", "450.80.02"),
+        ("10.2", "418.87", None, False, "incompatible", "440.33"),
+        ("13.0", "580.95.05", "V100", False, "incompatible", "12.9"),
+        ("11.4", "580", "H100", False, "native", "only through PTX"),
+        ("12.6", "550.54.14", "10.0", False, "incompatible", "only through PTX"),
+        ("13.10", "580.95.05", "H100", False, "minor-version", ""),
+        ("14.0", "620.70.06", "H100", False, "incompatible", "supports CUDA 14.0"),
+        ("14.0", "700.1", "H100", False, "unknown", "will be tried"),
+        ("13.5", "700.1", "H100", False, "native", ""),
+    ],
+)
+def test_verdicts(cuda, driver, gpu, forward, mode, words):
+    verdict = compatibility.judge(cuda, imagined(driver, gpu), (), forward)
+    assert verdict.mode == mode and words in verdict.reason, verdict
+
+
+@pytest.mark.parametrize(
+    ("cuda", "gpu", "arch"),
+    [
+        ("12.4", None, "80"),
+        ("10.2", None, "75"),
+        ("12.4", "H100", "90"),
+        ("11.4", "H100", "86"),
+        ("12.8", "10.3", "100"),
+    ],
+)
+def test_default_arch(cuda, gpu, arch):
+    assert compatibility.default_arch(cuda, imagined("580", gpu)) == arch
+
+
+@pytest.mark.parametrize(
+    ("driver", "gpu", "met"),
+    [
+        ("570.26", "RTX 4090", True),
+        ("550.54.14", "A100", True),
+        ("550.54.14", "GeForce RTX 4090", False),
+        ("555.42", "A100", False),
+    ],
+)
+def test_the_images_requirement(driver, gpu, met):
+    env = {"NVIDIA_REQUIRE_CUDA": "cuda>=12.8 brand=tesla,driver>=550,driver<551"}
+    assert (compatibility.unmet_requirement(env, imagined(driver, gpu)) == "") is met
+    assert compatibility.unmet_requirement(env | {"NVIDIA_DISABLE_REQUIRE": "1"}, imagined(driver, gpu)) == ""
+
+
+SURVEY = """Field "compute_cap" is not a valid field to query.
+0, 0, GPU-aaaa, 470.57.02, 40960, 40000, NVIDIA A100-SXM4-40GB
+1, 1, GPU-bbbb, 470.57.02, 15360, 15000, Tesla T4
+2, 2, GPU-cccc, 470.57.02, 15360, 15000, Tesla T4
+GPU 0: NVIDIA A100-SXM4-40GB (UUID: GPU-aaaa)
+  MIG 3g.20gb     Device  0: (UUID: MIG-1111)
+  MIG 3g.20gb     Device  1: (UUID: MIG-2222)
+GPU 1: Tesla T4 (UUID: GPU-bbbb)
+GPU 2: Tesla T4 (UUID: GPU-cccc)
+"""
+
+
+@pytest.mark.parametrize(
+    ("selection", "visible", "expected"),
+    [
+        ("all", None, {"8.0": ["MIG-1111", "MIG-2222"], "7.5": ["GPU-bbbb", "GPU-cccc"]}),
+        ("device=0:1,2", None, {"8.0": ["MIG-2222"], "7.5": ["GPU-cccc"]}),
+        ("1", "1,GPU-cc", {"7.5": ["GPU-bbbb"]}),
+        ("GPU-cccc", None, {"7.5": ["GPU-cccc"]}),
+    ],
+)
+def test_choosing_devices_on_an_old_driver_with_mig(selection, visible, expected):
+    kinds = hardware.allowed(hardware.parse_survey(SURVEY), selection, visible)
+    assert {kind.capability: [each.uuid for each in kind.devices] for kind in kinds} == expected
+    assert {kind.driver_cuda for kind in kinds} == {"11.4"}
+
+
+@pytest.mark.parametrize(("selection", "visible"), [("5", None), ("device=7", None), ("all", ""), ("device=2", "1")])
+def test_devices_that_are_not_there(selection, visible):
+    with pytest.raises(EngineError):
+        hardware.allowed(hardware.parse_survey(SURVEY), selection, visible)
+
+
+TOOLKIT = Contents(nvcc="11.8.89", nvcc_path="/usr/local/cuda-11.8/bin/nvcc")
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "version", "words"),
+    [
+        ("cublas", "/usr/local/cuda-11.8/lib64/libcublas.so.11.11.3.6", "11.11.3.6", ""),
+        ("cublas", "/opt/old/libcublas.so.11.5.1.109", "11.5.1.109", "from CUDA 11.3"),
+        ("cublasLt", "/usr/local/cuda-11.8/lib64/libcublasLt.so.11.5.1.109", "11.5.1.109", "from CUDA 11.3"),
+        ("cublas", "/opt/wheel/libcublas.so.11", "11", "outside the toolkit"),
+        ("cudart", "/opt/libcudart.so.12.4.127", "12.4.127", "from CUDA 12.4"),
+        ("cudnn", "/opt/libcudnn.so.9", "9", ""),
+        ("cuda", "/usr/lib/libcuda.so.535.104.05", "535.104.05", ""),
+        ("cuda", "/usr/local/cuda/lib64/stubs/libcuda.so", "", "stub"),
+        ("cuda", "/usr/lib/libcuda.so.575.57.08", "575.57.08", "compat driver"),
+    ],
+)
+def test_loaded_libraries_must_be_the_toolkits(name, path, version, words):
+    problem = contents.library_problem([Library(name, path, version)], "11.8", TOOLKIT, "535.104.05", False, False)
+    assert (words in problem and path in problem) if words else problem == ""
+
+
+def test_an_update_is_checked_by_its_compiler():
+    contents.check_toolkit("12.9.2", Contents(nvcc="12.9.86"))
+    with pytest.raises(OrchestrateError, match=r"12\.4\.0, not 12\.4\.1"):
+        contents.check_toolkit("12.4.1", Contents(nvcc="12.4.99"))

@@ -1,0 +1,145 @@
+"""Containment, kills and several hosts, on real engines."""
+
+import os
+import signal
+
+import pytest
+
+from orchestrator import limits
+from orchestrator.engines.docker.containers import OWNER
+from tests.rig import images, servers
+from tests.rig.project import Project, sh
+from tests.support import require
+
+WAIT = "echo waiting; until [ -e /go ]; do sleep 0.1; done"
+
+
+def containers(engine, process):
+    found = engine.api.containers(all=True, filters={"label": OWNER})
+    return [each for each in found if each["Labels"][OWNER].endswith(f"-{process.pid}")]
+
+
+def waiting(project, engine, process, cell="*"):
+    servers.wait_until(
+        lambda: any("\nwaiting" in p.read_text() for p in project.out.glob(f"cells/{cell}/suites/s/run.log"))
+    )
+    return next(each["Id"] for each in containers(engine, process) if each["State"] == "running")
+
+
+def release(engine, container):
+    engine.api.exec_start(engine.api.exec_create(container, ["touch", "/go"]))
+
+
+def test_a_test_container_gets_nothing_of_the_host(gpu_project, private_engine):
+    gpu_project.matrix({"s": sh(f"{WAIT}; pass a", gpu=True, build="true")}, pass_env="TOKEN")
+    process = gpu_project.start_run(TOKEN="s3cret-t0ken")
+    container = waiting(gpu_project, private_engine, process)
+    details = private_engine.api.inspect_container(container)
+    release(private_engine, container)
+    gpu_project.finish(process).expect(0)
+    host = details["HostConfig"]
+    assert (
+        not (details["Mounts"] or host["Privileged"] or host["CapAdd"]) and "no-new-privileges" in host["SecurityOpt"]
+    )
+    assert [(each["Capabilities"], each["DeviceIDs"]) for each in host["DeviceRequests"]] == [
+        ([["gpu"]], [f"{private_engine.prefix}-0"])
+    ]
+    assert host["ShmSize"] >= 2**30
+    assert "s3cret" not in str(details)
+    assert not containers(private_engine, process)
+
+
+def test_an_out_of_memory_kill_has_its_own_reason(project):
+    result = project.matrix({"s": sh("pass a; tail /dev/zero")}, memory="64MiB").run().expect(1)
+    assert "out of memory" in result.suite("s")["reason"]
+
+
+def test_a_flood_of_output_grows_neither_memory_nor_the_log(project):
+    project.matrix({"s": sh("yes 'some words' | head -c 300000000; head -c 300000000 /dev/zero; echo the end; pass a")})
+    process = project.start_run()
+    _, status, usage = os.wait4(process.pid, 0)
+    assert (status, usage.ru_maxrss < 300 * 1024) == (0, True)
+    log = next(project.out.glob("cells/*/suites/s/run.log"))
+    assert log.stat().st_size < 1.1 * limits.LOG_BYTES and b"the end" in log.read_bytes()[-200:]
+
+
+def test_finished_cells_survive_a_kill_and_resume_runs_the_rest(project, engine):
+    script = f'[ "$MATRIX_N" = 1 ] || [ -n "$GO" ] || {{ {WAIT}; }}; pass a'
+    project.matrix({"s": sh(script)}, axes={"n": [1, 2]}, pass_env="GO")
+    process = project.start_run("--jobs", "1")
+    waiting(project, engine, process, "*n2")
+    process.send_signal(signal.SIGKILL)
+    project.finish(process)
+    servers.wait_until(lambda: all(each["State"] != "running" for each in containers(engine, process)))
+    resumed = project.run("--resume", GO="1").expect(0)
+    assert resumed.table == {"s::T.a": ["passed", "passed"]}
+    assert "n2: running" in resumed.stderr and "n1: running" not in resumed.stderr
+    assert not containers(engine, process)
+    project.write("nonce", "edited")
+    assert "n1: running" in project.run("--resume", GO="1").expect(0).stderr
+
+
+def test_two_runs_at_once_leave_each_other_alone(project, engine):
+    project.matrix({"s": sh(f'[ -n "$GO" ] || {{ {WAIT}; }}; pass a')}, pass_env="GO")
+    first = project.start_run()
+    container = waiting(project, engine, first)
+    assert "another run" in project.run(GO="1").expect(2).stderr
+    project.command("run", "matrix.yaml", GO="1").expect(0)
+    assert "another run" in project.command("clean").expect(3).stderr
+    release(engine, container)
+    project.finish(first).expect(0)
+
+
+def test_no_engine_is_an_error_with_a_report(bare_project):
+    result = bare_project.matrix({"s": sh("pass a")}).run().expect(3)
+    assert "no Docker engine answers" in result.cells[0]["reason"]
+
+
+@pytest.fixture
+def second(private_engine):
+    with servers.Docker() as engine:
+        yield engine
+
+
+def test_an_engine_that_dies_in_mid_run(tmp_path, second):
+    project = Project(
+        tmp_path, {"DOCKER_HOST": second.host}, {"image": images.ensure(second.api, images.PLAIN), "gpus": "none"}
+    )
+    process = project.matrix({"s": sh(f"pass a; {WAIT}")}).start_run()
+    waiting(project, second, process)
+    second.stop()
+    assert project.finish(process).expect(3).statuses == ["error"]
+
+
+def test_two_hosts_give_a_driver_axis_from_one_build(gpu_project, private_engine, second):
+    require(
+        servers.can_start("sshd") and servers.program("docker"), "an ssh host needs root, sshd and the docker command"
+    )
+    images.ensure(second.api, images.PLAIN)
+    second.simulate(driver="535.104.05", cuda="12.2")
+    script = """check new sh -c 'nvidia-smi | grep -q 13.0'; report built "<skipped message='$(cat built /setup)'/>" """
+    suites = {"s": sh(script, gpu=True, build="date +%s%N >built")}
+    gpu_project.matrix(suites, cuda=["12.2"], axes={"driver": ["all"]}, setup="date +%s%N >/setup")
+    with servers.Ssh(second) as ssh:
+        path = f"{ssh.client_path}:{os.environ['PATH']}"
+        result = gpu_project.run("--host", private_engine.host, "--host", ssh.host, PATH=path).expect(1)
+    assert [cell["axes"]["driver"] for cell in result.cells] == ["535.104.05", "580.95.05"]
+    assert result.table["s::T.new"] == ["failed", "passed"]
+    assert result.detail("built", 0).message == result.detail("built", 1).message
+    assert result.results["findings"][0]["axes"] == ["driver"]
+    down = gpu_project.run("--host", private_engine.host, "--host", f"unix://{gpu_project.folder}/down.sock").expect(3)
+    assert down.statuses == ["passed", "error"]
+
+
+def test_a_dead_hosts_cell_moves_to_an_equal_one(gpu_project, private_engine, second):
+    images.ensure(second.api, images.PLAIN)
+    second.simulate()
+    script = f"if nvidia-smi -L | grep -q {second.prefix}; then {WAIT}; fi; pass a"
+    gpu_project.matrix(
+        {"s": sh(script, gpu=True)}, axes={"driver": ["580"], "n": [1, 2]}, hosts=[private_engine.host, second.host]
+    )
+    process = gpu_project.start_run()
+    waiting(gpu_project, second, process)
+    second.stop()
+    result = gpu_project.finish(process).expect(0)
+    assert [cell["environment"]["host"] for cell in result.cells] == [private_engine.host] * 2

@@ -1,0 +1,1 @@
+"""Real engines, images and servers for the tests, all made on this machine."""
