@@ -13,7 +13,7 @@ def build(jobs: int | None, push: str | None, **given: Any) -> int:
     """Build each cell's image, and run nothing. Needs no GPU."""
     from dataclasses import replace
 
-    from orchestrator.analysis.conclude import conclude
+    from orchestrator.analysis.known_issues import mark_build
     from orchestrator.cli.workbench import workbench
     from orchestrator.execution.context import Options
     from orchestrator.execution.placement import Placement
@@ -27,11 +27,15 @@ def build(jobs: int | None, push: str | None, **given: Any) -> int:
 
     matrix = load(given | {"registry": push or given["registry"]})
     with workbench(matrix) as (folder, fleet):
-        scheduler = Scheduler(matrix, folder, Options(jobs), fleet)
+        scheduler = Scheduler(replace(matrix, known_issues=()), folder, Options(jobs), fleet)
         scheduler.open_fleet(for_running=False)
         with scheduler.placed(progress, every_suite) as context:
             scheduler.each(context, lambda run: run.build(push))
-    cells = conclude(scheduler.columns(), matrix.known_issues).cells
+    issues = dict(enumerate(matrix.known_issues))
+    cells = [
+        replace(column.cell, suites=tuple(mark_build(each, column.cell, issues) for each in column.cell.suites))
+        for column in scheduler.columns()
+    ]
     print_table(
         ["cell", "image", "arch", "problem"],
         [[cell.id, cell.environment.image, cell.environment.arch, cell.reason] for cell in cells],

@@ -9,7 +9,7 @@ import click
 def clean(older_than: str | None, max_size: str | None, hosts: tuple[str, ...], dry_run: bool) -> int:
     """Remove orchestrate's own images and caches: all, or by age or size. Base images and run folders stay."""
     from orchestrator import housekeeping, owner
-    from orchestrator.engines.docker.client import connect
+    from orchestrator.engines.docker.client import Connection
     from orchestrator.engines.docker.inventory import stored
     from orchestrator.errors import EngineLost, InputError, OrchestrateError
     from orchestrator.matrix import values
@@ -25,7 +25,9 @@ def clean(older_than: str | None, max_size: str | None, hosts: tuple[str, ...], 
     items = housekeeping.cached()
     for host in hosts or [""]:
         try:
-            items += stored(connect(host))
+            connection = Connection(host)
+            click.get_current_context().call_on_close(connection.close)
+            items += stored(connection.api)
         except EngineLost:
             if host:
                 raise

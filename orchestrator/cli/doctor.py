@@ -44,8 +44,10 @@ def doctor(engine: str, hosts: tuple[str, ...]) -> int:
         verdicts = {cuda: compatibility.judge(cuda, hardware) for cuda in facts.toolkits()}
         modes = {cuda: verdict.mode for cuda, verdict in verdicts.items()}
         groups = [list(group) for _, group in itertools.groupby(modes, modes.get)]
-        rows = [[" to ".join(dict.fromkeys([g[0], g[-1]])), verdicts[g[0]].mode, verdicts[g[0]].reason] for g in groups]
-        print_table(["cuda", "verdict", "why (for the first)"], rows)
+        rows = [
+            [" to ".join(dict.fromkeys([g[0], g[-1]])), verdicts[g[0]].mode, verdicts[g[-1]].reason] for g in groups
+        ]
+        print_table(["cuda", "verdict", "why (for the newest)"], rows)
     if not any(station.hardware.driver for station in fleet.stations):
         say("\nWith no GPU, every toolkit can still build and run `gpu: false` suites (12.0 and later without Docker).")
     return 0 if all(ok for _, ok, _ in checks) else 3

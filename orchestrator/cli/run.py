@@ -34,6 +34,7 @@ def run(
 
     from orchestrator.analysis.conclude import conclude
     from orchestrator.analysis.diff import gated_exit_code
+    from orchestrator.analysis.narrow import narrowed
     from orchestrator.cli import signals
     from orchestrator.errors import Signalled
     from orchestrator.execution.cell import CellRun
@@ -48,6 +49,8 @@ def run(
     from orchestrator.threads import together
 
     earlier = load_run(baseline) if baseline else None
+    if earlier:
+        earlier = narrowed(earlier, lambda cell: matrix.choices.take(cell.id, cell.axes), matrix.choices.suites, tests)
     inputs = [*matrix.inputs, *([baseline] if baseline else [])]
     with open_folder(out, inputs, resume) as folder, Fleet(matrix.settings, matrix.cells) as fleet:
         scheduler = Scheduler(matrix, folder, Options(jobs, resume, tests), fleet)

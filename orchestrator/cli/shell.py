@@ -45,6 +45,7 @@ def shell(command: str | None, **given: Any) -> int:
         say(f"{cell.id}, suite {name}. Its tests run with: {suite.run}", err=True)
         count = min(suite.gpus, len(station.hardware.devices))
         with station.pool.lease(count, None, 0) if count else nullcontext() as lease:
-            signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C belongs to the shell
+            if not command:
+                signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C belongs to the shell
             request = dispatch.request(name, lease.devices if lease else [], _LIFETIME_SECONDS)
             return station.engine.interact(dispatch.image, request, "\n".join(script), passed_variables(cell))

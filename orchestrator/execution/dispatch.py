@@ -120,6 +120,7 @@ class Dispatch:
                     self.request(name, groups[index], suite.timeout + GRACE_SECONDS),
                     suite,
                     self.source(name),
+                    self.recipe.unit_of[name].sources.paths,
                     self.variables(name, jobs) | passed_variables(cell),
                     self.placement.verdict.mode == compatibility.FORWARD,
                     context.options.tests,

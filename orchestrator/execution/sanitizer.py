@@ -18,7 +18,7 @@ def wrapper(tool: str) -> str:
         return ""
     return (
         f"compute-sanitizer --tool {tool} --prefix {_PREFIX} --error-exitcode {EXIT_CODE} --target-processes all "
-        "--report-api-errors no --require-cuda-init no --force-blocking-launches yes --print-limit 0 "
+        "--report-api-errors no --require-cuda-init no --force-blocking-launches --print-limit 0 "
         "--show-backtrace device "
     )
 

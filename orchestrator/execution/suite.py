@@ -3,7 +3,7 @@
 import posixpath
 import shlex
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -35,6 +35,7 @@ class Task:
     request: Request
     suite: Suite
     source: str  # the suite's path, inside the session
+    source_names: Container[str]
     variables: Mapping[str, str]
     forward_compat: bool
     tests: Sequence[str]  # globs from --test
@@ -186,8 +187,12 @@ def _case(step: Step, attempts: list[Attempt], task: Task) -> Case:
 
 
 def _in_project(file: str, task: Task) -> str:
-    inside = file.removeprefix(f"{task.source}/")
-    return posixpath.normpath(f"{task.suite.path}/{inside}") if inside and not inside.startswith("/") else file
+    """From the matrix file's folder, if it is one of the suite's sources."""
+    for start in (".", task.suite.workdir):
+        inside = posixpath.normpath(posixpath.join(start, file.removeprefix(f"{task.source}/")))
+        if inside in task.source_names:
+            return posixpath.normpath(f"{task.suite.path}/{inside}")
+    return ""
 
 
 def _run_command(stage: Stage, task: Task, found: Observed) -> None:

@@ -30,6 +30,9 @@ class Choices:
     suites: Sequence[str] = ()
     toolkits: Sequence[str] = ()  # stands in for matrix.cuda
 
+    def take(self, cell_id: str, values: Mapping[str, str]) -> bool:
+        return (not self.cells or cell_id in self.cells) and selectors.matches(parse_only(self.only), values)
+
 
 @dataclass(frozen=True)
 class Matrix:

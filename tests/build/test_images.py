@@ -49,9 +49,9 @@ def test_only_what_changed_is_built_again(project):
 
 
 def test_suites_with_the_same_path_and_build_share_it(project):
-    build = f'{STAMP} >stamp; echo "$COMMON/$OWN" >seen'
+    project.write("build.sh", f'{STAMP} >stamp; echo "$COMMON/$OWN" >seen')
     script = "report stamp_$OWN \"<skipped message='$(cat stamp)'/>\"; check seen grep -qx both/ seen"
-    project.matrix({name: sh(script, build=build, env={"OWN": name, "COMMON": "both"}) for name in "ab"})
+    project.matrix({name: sh(script, build="sh build.sh", env={"OWN": name, "COMMON": "both"}) for name in "ab"})
     assert len(set(stamps(project.run().expect(0)).values())) == 1
 
 
@@ -89,7 +89,7 @@ def test_tests_run_as_the_images_user_without_its_entrypoint_or_compat_driver(pr
 def test_axis_values_stay_text(project):
     value = "$(touch /x) `id` \"'\\ ../\n;é"
     project.write("expected", "").write_text(value)
-    script = 'printf %s "$MATRIX_ODD" >got; check run test "$(od got)" = "$(od expected)"; check build test "$(od built)" = "$(od expected)"'
+    script = 'printf %s "$MATRIX_ODD" >ran; for f in ran built; do check $f test "$(od $f)" = "$(od expected)"; done'
     project.matrix({"../s s": sh(script, build='printf %s "$V" >built')}, axes={"odd": [value]}, env={"V": "{odd}"})
     assert project.run().expect(0).cells[0]["axes"]["odd"] == value
     assert sorted(path.name for path in project.out.parent.iterdir()) == ["out", "project"]

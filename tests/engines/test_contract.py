@@ -1,7 +1,9 @@
 """What every engine must do."""
 
-import os
+import contextlib
+import secrets
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -106,30 +108,28 @@ def test_nothing_absent_is_green(anywhere):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_reports_what_finished(anywhere, number):
+    nap = f"600.{secrets.randbelow(10**9)}"
     anywhere.matrix(
-        {"s": sh('[ "$MATRIX_N" = 1 ] || { echo asleep; setsid sleep 7654 & sleep 7654; }; pass a')}, axes={"n": [1, 2]}
+        {"s": sh('[ "$MATRIX_N" = 1 ] || { echo asleep; setsid sleep $NAP & sleep $NAP; }; pass a')},
+        axes={"n": [1, 2]},
+        env={"NAP": nap},
     )
     process = anywhere.start_run()
     log = anywhere.out / "cells/cuda12.4-n2/suites/s/run.log"
     servers.wait_until(lambda: "\nasleep" in log.read_text() and list(anywhere.out.glob("cells/cuda12.4-n1/*.json")))
-    mine = sleepers(process.pid)
+    servers.wait_until(lambda: sleepers(nap) == 2)
     process.send_signal(number)
     result = anywhere.finish(process).expect(128 + number)
     assert result.table == {"s::T.a": ["passed", "lost"]}
     assert result.cells[1]["reason"] == "interrupted"
-    assert mine
-    servers.wait_until(lambda: not mine & sleepers(process.pid), 10)
+    servers.wait_until(lambda: not sleepers(nap), 10)
 
 
-def sleepers(started_after):
-    found = set()
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        try:
-            with open(f"/proc/{pid}/cmdline") as file:
-                if file.read() == "sleep\x007654\x00" and int(pid) > started_after:
-                    found.add(pid)
-        except OSError:
-            pass
+def sleepers(nap):
+    found = 0
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            found += path.read_bytes() == f"sleep\0{nap}\0".encode()
     return found
 
 

@@ -53,7 +53,8 @@ int main(int argc, char** argv) {
 PYTEST = """
 import ctypes, os, time, pytest
 state = {}
-@pytest.mark.parametrize("action", [pytest.param(word.split("=")[-1], id=word.split("=")[0]) for word in os.environ["SCRIPT"].split()])
+script = dict(word.split("=") for word in os.environ["SCRIPT"].split())
+@pytest.mark.parametrize("action", list(script.values()), ids=list(script))
 def test(action):
     def first_time():
         return not os.path.exists("/tmp/flaky") and not os.mkdir("/tmp/flaky")

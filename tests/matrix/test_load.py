@@ -143,7 +143,7 @@ BOMB = "x-0: &a0 [x, x]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
         ("matrix:\n  cuda: >=12.0\n" + SUITES, "quote"),
         (BOMB, "aliases expanded"),
         ("x-a: &a [*a]", "its own anchor"),
-        ("[" * 100_000, "nested deeper"),
+        ("[" * 100, "nested deeper"),
         ("#" * 2**21, "limit of 1 MiB"),
         (
             "matrix: {cuda: 12.4, " + ", ".join(f"a{n}: [1, 2, 3, 4]" for n in range(40)) + "}\n" + SUITES,

@@ -17,8 +17,10 @@ from orchestrator.build.sources import digest_of
 PLAIN = "tests/plain:1"
 TOOLS = "tests/tools:1"
 TOOL_PACKAGES = ["cmake", "gtest", "make", "pytest", "pytest-xdist", "python=3.12"]
-_PROGRAMS = """sh bash awk basename cat chmod chown cp cut date df dirname env expr false find grep head id ln ls mkdir mkfifo
-mktemp mv od readlink rm sed seq setsid sleep sort stat tail tee touch tr true uname wc xargs yes""".split()  # noqa: SIM905
+_PROGRAMS = """
+sh bash awk basename cat chmod chown cp cut date df dirname env expr false find grep head id ln ls mkdir mkfifo
+mktemp mv od readlink rm sed seq setsid sleep sort stat tail tee touch tr true uname wc xargs yes
+""".split()  # noqa: SIM905
 _OPENED_LATER = ("libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2")
 _PREFIX = "/opt/tools"
 

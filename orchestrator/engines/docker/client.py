@@ -8,11 +8,12 @@ from typing import Any
 
 import docker
 import docker.errors
-import paramiko
 import requests.exceptions
 import urllib3.exceptions
+from docker.utils import kwargs_from_env
 
-from orchestrator.errors import EngineError, EngineLost
+from orchestrator.engines.docker.ssh import Tunnel
+from orchestrator.errors import EngineError, EngineLost, InputError
 from orchestrator.text import one_line
 
 _TIMEOUT_SECONDS = 900  # commits and copies of large images take minutes
@@ -44,7 +45,7 @@ _CAUSES = (
     ("manifest unknown|manifest for .* not found|: not found", "the registry has no such tag; check `image`"),
     ("Credentials store error|StoreError", "a Docker credential helper is broken; mend it in ~/.docker/config.json"),
     ('"/bin/sh": .*no such file', "the image has no /bin/sh; use one that does"),
-    ("Permission ?(denied|Error)\\W*(13|$)", "this user may not use the engine's socket; join the docker group"),
+    ("Errno 13", "this user may not use the engine's socket; join the docker group"),
 )
 
 
@@ -65,31 +66,60 @@ def translated(doing: str) -> Iterator[None]:
     except (
         requests.exceptions.RequestException,
         urllib3.exceptions.HTTPError,
-        paramiko.SSHException,
         ConnectionError,
     ) as error:
-        raise EngineLost(f"{doing}: the engine stopped answering ({one_line(str(error), 160)})") from error
+        raise EngineLost(f"{doing}: the engine stopped answering ({one_line(_innermost(error), 160)})") from error
     except docker.errors.DockerException as error:
         raise EngineError(f"{doing}: {explain(str(error))}") from error
 
 
-def connect(host: str) -> Any:
-    """The low-level client for an address, a context's name, or with neither, what the `docker` command would use."""
-    options: dict[str, Any] = {"timeout": _CONNECT_SECONDS, "max_pool_size": 64, "use_ssh_client": True}
-    try:
-        if not host:
-            api = docker.from_env(**options).api
-        elif "://" in host:
-            tls = {name: value for name, value in os.environ.items() if host.startswith(("tcp://", "https://"))}
-            api = docker.from_env(environment=tls | {"DOCKER_HOST": host}, **options).api
-        else:
-            api = docker.from_context(host, **options).api
-    except (docker.errors.DockerException, paramiko.SSHException, OSError) as error:
-        where = host or os.environ.get("DOCKER_HOST") or "the default socket"
-        raise EngineLost(
-            f"no Docker engine answers at {where}: {explain(str(error))}; start one, or use `--engine local`"
-        ) from error
-    api.timeout = _TIMEOUT_SECONDS
-    # Builds start from an image that is at hand, so the engine needs no credentials, and no broken helper matters.
-    api._set_auth_headers = lambda headers: None
-    return api
+class Connection:
+    """To an address or a context's name; with neither, to what the `docker` command would use."""
+
+    def __init__(self, host: str) -> None:
+        self._tunnel: Tunnel | None = None
+        try:
+            endpoint = _endpoint(host)
+            address = endpoint.get("base_url", "unix://")
+            self.is_this_machine = not host and address.startswith(("unix://", "http+unix://"))
+            if address.startswith("ssh://"):
+                self._tunnel = Tunnel(address, _CONNECT_SECONDS)
+                endpoint = {"base_url": self._tunnel.address}
+            self.api: Any = docker.APIClient(**endpoint, timeout=_CONNECT_SECONDS + 5, max_pool_size=64)
+        except (docker.errors.DockerException, OSError, ValueError) as error:
+            cause = (self._tunnel and self._tunnel.complaint()) or _innermost(error)
+            self.close()
+            where = host or os.environ.get("DOCKER_HOST") or "the default socket"
+            remedy = "" if host else "; start one, or use `--engine local`"
+            raise EngineLost(f"no Docker engine answers at {where}: {explain(cause)}{remedy}") from error
+        self.api.timeout = _TIMEOUT_SECONDS
+        # Builds start from an image that is at hand, so the engine needs no credentials, and no broken helper matters.
+        self.api._set_auth_headers = lambda headers: None
+        if self._tunnel:
+            # The SDK keeps a pool for each URL, which would cost a login for nearly every request.
+            adapter = self.api.get_adapter(self.api.base_url)
+            pool = adapter.get_connection(self.api.base_url)
+            adapter.get_connection = lambda *_, **__: pool
+
+    def close(self) -> None:
+        if self._tunnel:
+            self._tunnel.close()
+
+
+def _endpoint(host: str) -> dict[str, Any]:
+    if host and "://" not in host:
+        if not (context := docker.ContextAPI.kwargs_from_context(host)):
+            raise InputError(f"{host!r} is neither a Docker context nor an address such as ssh://user@machine")
+        return dict(context)
+    tls = os.environ if host.startswith(("tcp://", "https://")) else {}
+    environment = {**tls, "DOCKER_HOST": host} if host else dict(os.environ)
+    return dict(
+        kwargs_from_env(environment) if environment.get("DOCKER_HOST") else docker.ContextAPI.kwargs_from_context()
+    )
+
+
+def _innermost(error: BaseException) -> str:
+    """The HTTP libraries wrap a plain "Connection refused" in several layers."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return str(error)

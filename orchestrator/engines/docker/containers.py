@@ -1,6 +1,7 @@
 """Containers that hold a session: their start, their streams and their removal."""
 
 import contextlib
+import socket
 import struct
 import threading
 import time
@@ -33,22 +34,25 @@ class Attached:
     def send(self, data: bytes) -> None:
         self._socket.sendall(data)
 
-    def receive(self) -> Iterator[tuple[int, bytes]]:
-        buffer = bytearray()
-        try:
+    def end_input(self) -> None:
+        self._socket.shutdown(socket.SHUT_WR)
+
+    def chunks(self) -> Iterator[bytes]:
+        with contextlib.closing(self._attachment._response):
             while True:
-                try:
-                    data = self._socket.recv(2**18)
-                except TimeoutError:
-                    continue
-                if not data:
-                    return
-                buffer += data
-                while len(buffer) >= 8 and len(buffer) >= (end := 8 + struct.unpack_from(">I", buffer, 4)[0]):
-                    yield buffer[0], bytes(buffer[8:end])
-                    del buffer[:end]
-        finally:
-            self._attachment._response.close()
+                with contextlib.suppress(TimeoutError):
+                    if not (data := self._socket.recv(2**18)):
+                        return
+                    yield data
+
+    def receive(self) -> Iterator[tuple[int, bytes]]:
+        """Without a terminal, each frame has a header: its stream's number, and its size."""
+        buffer = bytearray()
+        for data in self.chunks():
+            buffer += data
+            while len(buffer) >= 8 and len(buffer) >= (end := 8 + struct.unpack_from(">I", buffer, 4)[0]):
+                yield buffer[0], bytes(buffer[8:end])
+                del buffer[:end]
 
     def fate(self) -> EngineError:
         api = self._containers.api
@@ -130,6 +134,7 @@ class Containers:
                     },
                     labels={OWNER: owner.this_process(), DEADLINE: str(int(time.time() + lifetime))},
                     healthcheck={"test": ["NONE"]},
+                    stop_signal="SIGKILL",  # as process 1, the shell ignores SIGTERM
                     host_config=config,
                     use_config_proxy=False,
                 )["Id"]

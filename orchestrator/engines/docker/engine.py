@@ -1,12 +1,8 @@
 """One Docker or Podman endpoint."""
 
 import os
-import shutil
-import subprocess
-import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +13,12 @@ from orchestrator.cuda import hardware
 from orchestrator.cuda.hardware import Device, Hardware
 from orchestrator.engines import pci
 from orchestrator.engines.base import Image, Job, Request
-from orchestrator.engines.docker import registry
-from orchestrator.engines.docker.client import connect, explain, translated
-from orchestrator.engines.docker.containers import Containers
+from orchestrator.engines.docker import registry, terminal
+from orchestrator.engines.docker.client import Connection, explain, translated
+from orchestrator.engines.docker.containers import Attached, Containers
 from orchestrator.engines.docker.images import Images
 from orchestrator.engines.shell import QUERY_SECONDS, Shell
-from orchestrator.errors import EngineError, EngineLost, OrchestrateError
+from orchestrator.errors import EngineError, EngineLost
 from orchestrator.log import Log
 
 _NO_GPU_SUPPORT = ("could not select device driver", "no known GPU vendor", "Runtime Hook directly")
@@ -36,7 +32,8 @@ class DockerEngine:
 
     def __init__(self, host: str = "") -> None:
         self.host = host
-        self.api = connect(host)
+        self._connection = Connection(host)
+        self.api = self._connection.api
         with translated("asking for the engine's version"):
             self.version = self.api.version()
         components = [each["Name"].lower() for each in self.version.get("Components") or []]
@@ -48,10 +45,6 @@ class DockerEngine:
         self._sweep = threading.Thread(target=self.containers.remove_leftovers, daemon=True)
         self._sweep.start()
 
-    @cached_property
-    def is_this_machine(self) -> bool:
-        return not self.host and self.api.base_url.startswith("http+docker://local")
-
     def survey(self, selection: str, images: Sequence[str], may_pull: bool) -> list[Hardware]:
         failure = EngineError("the engine has no image to run nvidia-smi in")
         for image in self._survey_images(images, may_pull):
@@ -62,7 +55,7 @@ class DockerEngine:
                 if isinstance(error, EngineLost) or any(sign in str(error) for sign in _NO_DRIVER):
                     break
             else:
-                visible = os.environ.get("CUDA_VISIBLE_DEVICES") if self.is_this_machine else None
+                visible = os.environ.get("CUDA_VISIBLE_DEVICES") if self._connection.is_this_machine else None
                 return hardware.allowed(found, selection, visible)
         if self.name == "podman":
             raise type(failure)(f"{failure}; Podman takes GPU requests through its socket from 5.4 on, with CDI")
@@ -113,9 +106,9 @@ class DockerEngine:
         return bool(info.get("CDISpecDirs")) and self.api.api_version < "1.50"
 
     def lacks_gpus(self, error: Exception) -> bool:
-        if isinstance(error, EngineLost) or (self.is_this_machine and pci.has_nvidia_gpu()):
+        if isinstance(error, EngineLost) or (self._connection.is_this_machine and pci.has_nvidia_gpu()):
             return False
-        return self.is_this_machine or any(sign in str(error) for sign in _NO_DRIVER)
+        return self._connection.is_this_machine or any(sign in str(error) for sign in _NO_DRIVER)
 
     def _gpu_options(self, devices: Sequence[Device] | None) -> dict[str, Any]:
         """None asks for all, as `--gpus all` does."""
@@ -130,7 +123,7 @@ class DockerEngine:
 
     def describe(self) -> tuple[str, Path | None]:
         with translated("asking about the engine"):
-            storage = Path(self.api.info()["DockerRootDir"]) if self.is_this_machine else None
+            storage = Path(self.api.info()["DockerRootDir"]) if self._connection.is_this_machine else None
         return f"{self.name} {self.version['Version']} {self.host}".strip(), storage
 
     def capacity(self) -> tuple[int, int]:
@@ -161,7 +154,6 @@ class DockerEngine:
             "mem_limit": settings.memory,
             "memswap_limit": settings.memory,
             "network_mode": settings.network or None,
-            "ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
             **self._gpu_options(request.devices),
         }
 
@@ -171,18 +163,15 @@ class DockerEngine:
         ]
 
     def interact(self, image: Image, request: Request, script: str, passed: Mapping[str, str]) -> int:
-        client = shutil.which("docker")
-        if not client:
-            raise OrchestrateError("`shell` needs the docker command for its terminal; install the Docker CLI")
         options = self._options(request)
         options["env"] |= passed
-        terminal = sys.stdin.isatty() and sys.stdout.isatty()
-        container = self.containers.create(
-            image.digest, ["/bin/sh", "-c", script], request.lifetime, terminal=terminal, **options
-        )
-        where = ["--host" if "://" in self.host else "--context", self.host] if self.host else []
-        return subprocess.call([client, *where, "start", "--attach", "--interactive", container])
+        command, has_terminal = ["/bin/sh", "-c", script], terminal.is_terminal()
+        container = self.containers.create(image.digest, command, request.lifetime, terminal=has_terminal, **options)
+        with translated("the shell"):
+            channel = Attached(self.containers, container, bool(request.devices))
+        return terminal.converse(self.api, channel)
 
     def close(self) -> None:
         self._sweep.join(1)
         self.containers.close()
+        self._connection.close()

@@ -183,7 +183,7 @@ class LocalEngine:
         # A PATH from `env` or `pass_env` must not hide the toolkit.
         front = shlex.quote(f"{prefix}/bin")
         prelude = f"case :$PATH: in :{front}:*) ;; *) PATH={front}:$PATH ;; esac\n" if prefix else ""
-        return Shell(session, env["HOME"], prelude + "ulimit -c 0\n")
+        return Shell(session, env["HOME"], prelude)
 
     def close(self) -> None:
         with self._lock:

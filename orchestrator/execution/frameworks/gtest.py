@@ -84,5 +84,5 @@ def _step(key: Key, outcome: Outcome, seconds: float, process: Process) -> Step:
     remark = _REMARK.search(output)
     if not remark:
         return Step(key, outcome, seconds, output.strip()[-limits.MESSAGE_CHARS :])
-    message = _REMARK.split(output[remark.end() :])[0].strip()[: limits.MESSAGE_CHARS]
+    message = _REMARK.split(output[remark.end() :])[0].removeprefix("Failed\n").strip()[: limits.MESSAGE_CHARS]
     return Step(key, outcome, seconds, message, file=remark[1] or "", line=int(remark[2] or 0))
