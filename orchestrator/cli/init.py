@@ -12,6 +12,8 @@ def init(folder: Path, shipped: bool, no_gpu: bool) -> None:
     import shlex
     import sys
 
+    import yaml
+
     from orchestrator.cuda.hardware import Hardware
     from orchestrator.errors import InputError
     from orchestrator.execution.fleet import Fleet
@@ -23,7 +25,12 @@ def init(folder: Path, shipped: bool, no_gpu: bool) -> None:
     path = folder / scaffold.MATRIX
     if path.exists():
         raise InputError(f"{path} exists already; edit it, or remove it first")
-    proposal = Proposal() if shipped else propose(folder.resolve())
+    with Fleet(Settings.model_validate({"engine": "auto", "gpus": "auto"})) as fleet:
+        fleet.open(may_pull=False)
+    station = next(iter(fleet.stations), None)
+    hardware = station.hardware if station else Hardware()
+    containers = not station or station.engine.name != "local"
+    proposal = Proposal() if shipped else propose(folder.resolve(), containers)
     for note in proposal.notes:
         say(f"note: {note}", err=True)
     if not proposal.suites and not shipped:
@@ -34,22 +41,27 @@ def init(folder: Path, shipped: bool, no_gpu: bool) -> None:
             return
         if not sys.stdin.isatty() and any(not each.name.startswith(".") for each in folder.iterdir()):
             raise InputError("nothing was written; `orchestrate init --shipped` copies the shipped CUDA suites")
-    with Fleet(Settings.model_validate({"engine": "auto", "gpus": "auto"})) as fleet:
-        fleet.open(may_pull=False)
-    station = next(iter(fleet.stations), None)
     if proposal.suites:
-        toolkits = scaffold.toolkits_for(station.hardware if station else Hardware())
+        toolkits = scaffold.toolkits_for(hardware, proposal.cuda_major, containers)
         text = scaffold.matrix_text(proposal, toolkits, not no_gpu)
     else:
         text = scaffold.shipped_matrix(folder)
         say(f"Copied the shipped suites to {folder / 'suites'}")
-    for each in scaffold.write(folder, text):
+    written = scaffold.write(folder, text)
+    for each in written:
         say(f"Wrote {each}")
+    if folder / scaffold.WORKFLOW in written:
+        say("Before you push the workflow, edit its line marked EDIT.")
+    else:
+        say(f"Kept {folder / scaffold.WORKFLOW}, which exists already")
     command = f"orchestrate run {shlex.quote(str(path))}"
-    if station and station.engine.name == "local":
+    if not containers:
         say("No Docker engine answers, so the command below runs without containers.")
         command += " --engine local"
-    if station and station.by_choice and not no_gpu:
+    if station and station.by_choice and not (no_gpu and proposal.suites):
         say("This machine has no GPU, so GPU suites will show as not run. `orchestrate build` compiles them.")
         command += " --gpus none"
+    if not all(scaffold.can_run(cuda, hardware) for cuda in yaml.load(text, yaml.BaseLoader)["matrix"]["cuda"]):
+        say("This driver or GPU cannot run every toolkit of the matrix.")
+        command += " --incompatible skip"
     say(f"Next: {command}")

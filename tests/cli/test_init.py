@@ -1,0 +1,185 @@
+"""`init` on projects as people write them; its matrix is then run as written."""
+
+import shutil
+
+import pytest
+import yaml
+
+from orchestrator import files
+from tests.rig import images
+
+PASSES = "int main() { return 0; }\n"
+FAILS = "int main() { return 1; }\n"
+TEST_PY = "def test_it():\n    assert 1 + 1 == 2\n"
+
+
+def init(project, sources, *arguments):
+    for name, text in sources.items():
+        project.write(name, text)
+    return project.command("init", *arguments)
+
+
+def written(project):
+    return yaml.load((project.folder / "matrix.yaml").read_text(), yaml.BaseLoader)
+
+
+def run_as_written(project):
+    """The image stands in for NVIDIA's, and has no toolkit to contradict the cell."""
+    return project.run("--image", project.settings["image"], "--only", f"cuda={written(project)['matrix']['cuda'][0]}")
+
+
+def test_cmake_project_gets_to_a_report(bare_project):
+    shutil.copytree(files.SHIPPED / "examples/cmake", bare_project.folder, dirs_exist_ok=True)
+    (bare_project.folder / "matrix.yaml").unlink()
+    result = init(bare_project, {}, "--no-gpu").expect(0)
+    assert "Next: orchestrate run matrix.yaml --engine local" in result.stdout
+    assert not {"engine", "gpus", "incompatible"} & set(written(bare_project))
+    assert (bare_project.folder / ".github/workflows/gpu.yml").is_file()
+    run = bare_project.run("--engine", "local", "--only", "cuda=12.9", "--test", "*Bins*").expect(0)
+    assert set(run.outcomes.values()) == {"passed"}
+    assert (run.folder / "report.html").is_file()
+
+
+def test_cmake_tests_that_are_switched_off_and_in_a_subfolder_still_run(bare_project):
+    sources = {
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.1)
+            project(demo NONE)
+            OPTION(DEMO_TESTS "" OFF)
+            option(DEMO_USE_CUDA "" OFF)
+            option(DEMO_SKIP_TESTS "" OFF)
+            if(DEMO_TESTS AND NOT DEMO_SKIP_TESTS)
+              add_subdirectory(tests)
+            endif()
+            """,
+        "tests/CMakeLists.txt": """
+            enable_testing()
+            add_test(host true)
+            if(DEMO_USE_CUDA)
+              add_test(device false)
+            endif()
+            """,
+        "third_party/googletest/test/gtest_help_test.py": TEST_PY,
+    }
+    init(bare_project, sources, "--no-gpu").expect(0)
+    run = bare_project.run("--engine", "local", "--only", "cuda=12.9").expect(1)
+    assert run.outcomes == {"host": "passed", "device": "failed"}
+    assert list(written(bare_project)["suites"]) == ["ctest"]
+
+
+def test_a_fixed_compiler_path_cannot_pass_for_another_toolkit(bare_project):
+    lists = """
+        cmake_minimum_required(VERSION 3.20)
+        set(CMAKE_CUDA_COMPILER /usr/local/cuda/bin/nvcc)
+        project(demo NONE)
+        enable_testing()
+        add_test(host true)
+        """
+    init(bare_project, {"CMakeLists.txt": lists}, "--no-gpu").expect(0)
+    run = bare_project.run("--engine", "local", "--only", "cuda=12.9").expect(1)
+    assert "not the nvcc of this cell" in run.suite("ctest")["reason"]
+
+
+PROGRAMS = "CXX = g++\nTESTS = bad good\nall: test\n$(TESTS): %: %.cpp\n\t$(CXX) -o $@ $<\n"
+EACH = {"bad": "failed", "good": "passed"}
+MAKEFILES = {
+    "loop": (PROGRAMS + "test: $(TESTS)\n\t@for t in $(TESTS); do \\\n\t./$$t || echo FAIL; \\\n\tdone\n", EACH),
+    "ignored status": (PROGRAMS + "test: $(TESTS)\n\t-./bad\n\t./good\n", EACH),
+    "only compiles": ("test: bad.cpp\n\tg++ bad.cpp -o test_bad\n", {"test_bad": "failed"}),
+    "pipe and a folder called test": ("test:\n\tg++ bad.cpp -o bad\n\t./bad | tee log\n", {"test": "failed"}),
+    "wildcard": (
+        "T := $(patsubst %.cpp,%,$(wildcard *.cpp))\ncheck: $(T)\n\tfor t in $(sort $(T)); do ./$$t; done\n",
+        {"check": "failed"},
+    ),
+    "passing": ("good: good.cpp\n\tg++ -o $@ $^\ncheck: good\n\tSEED=1 ./good\n", {"check": "passed"}),
+}
+
+
+@pytest.mark.parametrize("style", MAKEFILES)
+def test_make_gives_the_true_verdict(tools_project, style):
+    makefile, outcomes = MAKEFILES[style]
+    sources = {"Makefile": makefile, "good.cpp": PASSES, "bad.cpp": FAILS, "test/data": ""}
+    init(tools_project, sources, "--no-gpu").expect(0)
+    assert run_as_written(tools_project).expect(int("failed" in outcomes.values())).outcomes == outcomes
+
+
+def test_make_with_googletest_and_a_fixed_toolkit_uses_the_cells_nvcc(bare_project):
+    makefile = (
+        "CUDA_PATH := /usr/local/cuda-11.2\nNVCC := $(CUDA_PATH)/bin/nvcc\nTARGET = bin/unit\n"
+        "LIBS = -lgtest\nLIBS += -lgtest_main\n"
+        "all: test\n$(TARGET): unit.cu\n\t@mkdir -p bin\n\t$(NVCC) -std=c++17 -o $@ $^ $(LIBS)\n"
+        "test: $(TARGET)\n\t./$(TARGET)\n"
+    )
+    source = "#include <gtest/gtest.h>\nTEST(Nvcc, minor) { EXPECT_EQ(__CUDACC_VER_MINOR__, 9); }\n"
+    init(bare_project, {"Makefile": makefile, "unit.cu": source}, "--no-gpu").expect(0)
+    run = bare_project.run("--engine", "local", "--only", "cuda=12.9").expect(0)
+    assert run.table == {"unit::Nvcc.minor": ["passed"]}
+
+
+@pytest.mark.parametrize(
+    ("sources", "message"),
+    [
+        ({"Makefile": "test:\n\tsh run.sh || echo failed\n"}, "may succeed when a test fails"),
+        ({"Makefile": "test:\n\t$(MAKE) -C tests\n"}, "is not seen to run a test"),
+        ({"CMakeLists.txt": "project(demo CUDA)\n# enable_testing()\n"}, "add enable_testing()"),
+        ({"pyproject.toml": "[project", "test_it.py": TEST_PY}, "not valid TOML"),
+        ({".venv/lib/site-packages/numpy/test_it.py": TEST_PY}, "--shipped"),
+    ],
+)
+def test_nothing_is_written_without_tests_to_trust(bare_project, sources, message):
+    assert message in init(bare_project, sources).expect(2).text
+    assert not (bare_project.folder / "matrix.yaml").exists()
+
+
+def test_pytest_project_with_a_src_folder_runs(bare_project):
+    sources = {"src/demo.py": "ANSWER = 42\n", "tests/test_demo.py": "import demo\ndef test_it(): assert demo.ANSWER\n"}
+    init(bare_project, sources, "--no-gpu").expect(0)
+    assert bare_project.run("--engine", "local", "--only", "cuda=12.9").expect(0).outcomes == {"test_it": "passed"}
+
+
+def test_setup_installs_the_cupy_of_each_cell(project, engine):
+    sources = {
+        "requirements-dev.txt": "-r lists/core.txt\n",
+        "requirements-docs.txt": "sphinx\n",
+        "lists/core.txt": "cupy-cuda12x>=13\n",
+        "pyproject.toml": "[project]\nname = 'demo'\n[project.optional-dependencies]\ncu12 = ['cupy-cuda12x>=13']\n",
+        "test_it.py": TEST_PY,
+    }
+    init(project, sources).expect(0)
+    matrix = written(project)
+    pip = {"/usr/bin/pip": '#!/bin/sh\necho "$@" >/asked\ncat lists/core.txt >>/asked\n'}
+    image = images.derive(engine.api, "tests/recording-pip:1", files=pip)
+    suite = {"run": "cat /asked", "gpu": False}
+    project.matrix({"show": suite}, ["13.0"], image=image, setup=matrix["setup"], setup_files=matrix["setup_files"])
+    assert "install -r requirements-dev.txt cupy-cuda13x>=13\ncupy-cuda13x>=13\n" in project.run().log("show")
+
+
+def test_without_containers_dependencies_go_into_the_build(bare_project):
+    init(bare_project, {"requirements.txt": "cupy-cuda12x==13.3.0\n", "test_it.py": TEST_PY}).expect(0)
+    matrix = written(bare_project)
+    assert "setup" not in matrix
+    assert "pip install -r requirements.txt" in matrix["suites"]["pytest"]["build"]
+    assert {cuda.partition(".")[0] for cuda in matrix["matrix"]["cuda"]} == {"12"}
+
+
+def test_toolkits_suit_the_driver(gpu_project, private_engine):
+    private_engine.simulate(driver="535.104.05", cuda="12.2")
+    result = init(gpu_project, {"test_it.py": TEST_PY}).expect(0)
+    assert written(gpu_project)["matrix"]["cuda"] == ["12.0", "12.4", "12.9"]
+    assert result.stdout.endswith("Next: orchestrate run matrix.yaml\n")
+
+
+def test_an_empty_folder_gets_the_shipped_suites_with_strict_defaults(bare_project):
+    (bare_project.folder / "nonce").unlink()
+    init(bare_project, {}).expect(0)
+    assert not {"engine", "gpus", "incompatible"} & set(written(bare_project))
+    assert (bare_project.folder / "suites/kernels/Makefile").is_file()
+    assert "cuda12.9" in bare_project.command("plan", "matrix.yaml", "--format", "json").expect(0).stdout
+
+
+def test_no_file_is_replaced(bare_project):
+    workflow = bare_project.write(".github/workflows/gpu.yml", "mine")
+    assert "Kept" in init(bare_project, {"test_it.py": TEST_PY}).expect(0).stdout
+    matrix = bare_project.write("matrix.yaml", "mine too")
+    assert "exists already" in init(bare_project, {}).expect(2).stderr
+    assert (workflow.read_text(), matrix.read_text()) == ("mine", "mine too")
