@@ -1,0 +1,3 @@
+using ReTestItems
+
+runtests(@__DIR__; report=true)
