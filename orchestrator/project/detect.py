@@ -146,6 +146,7 @@ def _cmake_switches(text: str) -> list[str]:
 _TEST_TARGETS = ("test", "check", "tests", "run_tests", "run-tests", "runtests", "unittest", "run")
 _COMPILER = r"\S*(nvcc|\+\+|cc)(-[\d.]+)?|\S*clang|\$[({](NVCC|CXX|CC|LINK\.\w+)[)}]"
 _RUNS_NO_TEST = re.compile(rf"({_COMPILER}|echo|printf|mkdir|rm|cp|mv|ln|ar|cd|touch|\$\(RM\))(\s|$)")
+_COMPILES = re.compile(r"(?=.*\s-o\s).*(\.(cu|cpp|cc|c|o)\b|\$[<^])")
 _BARE_SUBMAKE = re.compile(r"(make|\$[({]MAKE[)}])(\s+-C\s*\S+)?(\s+all)?$")
 _HIDES_FAILURE = re.compile(r"^@?-|\|\||\bif\b|&&.*;\s*done")
 _CHECK = """check() {
@@ -163,12 +164,13 @@ class _Rule:
     @property
     def runs(self) -> list[str]:
         """The recipe's lines that do more than build."""
-        return [line for line in self.recipe if not all(map(_only_builds, re.split(r"&&|;", line.lstrip("@-+ "))))]
+        return [line for line in self.recipe if not _only_builds(line)]
 
 
-def _only_builds(command: str) -> bool:
-    command = command.strip()
-    return not command or bool(_RUNS_NO_TEST.match(command) or _BARE_SUBMAKE.match(command))
+def _only_builds(line: str) -> bool:
+    unquoted = re.sub(r"\"[^\"]*\"|'[^']*'", "''", line.lstrip("@-+ "))
+    commands = filter(None, map(str.strip, re.split(r"&&|;", unquoted)))
+    return all(_RUNS_NO_TEST.match(each) or _BARE_SUBMAKE.match(each) or _COMPILES.match(each) for each in commands)
 
 
 class _Makefile:
@@ -176,6 +178,8 @@ class _Makefile:
 
     def __init__(self, text: str) -> None:
         self.text = re.sub(r"[ \t]*\\\n\s*", " ", text)
+        # Both branches count, so that no test is overlooked.
+        self.text = re.sub(r"(?m)^ *(ifn?eq|ifn?def|else|endif)\b.*", "", self.text)
         self.variables: dict[str, str] = {}
         self.rules: dict[str, _Rule] = {}
         assignments = re.findall(r"(?m)^ *(?:export +)?(\w+)[ \t]*([:?+]*)=[ \t]*(.*)", self.text)

@@ -85,7 +85,8 @@ EACH = {"bad": "failed", "good": "passed"}
 MAKEFILES = {
     "loop": (PROGRAMS + "test: $(TESTS)\n\t@for t in $(TESTS); do \\\n\t./$$t || echo FAIL; \\\n\tdone\n", EACH),
     "ignored status": (PROGRAMS + "test: $(TESTS)\n\t-./bad\n\t./good\n", EACH),
-    "only compiles": ("test: bad.cpp\n\tg++ bad.cpp -o test_bad\n", {"test_bad": "failed"}),
+    "only compiles": ("test: bad.cpp\n\tenv g++ bad.cpp -o t\n\t@echo 'built; now run it'\n", {"t": "failed"}),
+    "conditional": (PROGRAMS + "test: $(TESTS)\n\t./good\nifndef QUICK\n\t./bad\nendif\n", EACH),
     "pipe and a folder called test": ("test:\n\tg++ bad.cpp -o bad\n\t./bad | tee log\n", {"test": "failed"}),
     "wildcard": (
         "T := $(patsubst %.cpp,%,$(wildcard *.cpp))\ncheck: $(T)\n\tfor t in $(sort $(T)); do ./$$t; done\n",
