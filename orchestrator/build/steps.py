@@ -6,9 +6,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from orchestrator import templates
+from orchestrator import templates, versions
 from orchestrator.build.recipe import ROOT, Base, Recipe, Unit
-from orchestrator.cuda import contents
+from orchestrator.cuda import contents, facts
 from orchestrator.engines.base import Built, Job
 from orchestrator.engines.shell import Shell, exports
 from orchestrator.errors import OrchestrateError
@@ -61,7 +61,16 @@ def compile_unit(
     built = _run_all(shell, unit.commands, prelude, unit.timeout, job)
     if not built.error:
         shell.ask(f"rm -rf {shlex.quote(shell.scratch)}")
-    return replace(built, contents=held)
+    hint = _compiler_hint(recipe.cell.cuda, held.host_compiler) if built.error else ""
+    return replace(built, error=built.error + hint, contents=held)
+
+
+def _compiler_hint(cuda: str, host_compiler: str) -> str:
+    known, family = facts.toolkit(cuda), host_compiler.partition(" ")[0]
+    newest = known and (known.clang if family == "clang" else known.gcc)
+    if newest and versions.parse(host_compiler)[:1] > (newest,):
+        return f" (CUDA {cuda} accepts {family} up to {newest}, and this cell has {host_compiler})"
+    return ""
 
 
 def _prelude(shell: Shell, recipe: Recipe, job: Job, jobs: int) -> str:

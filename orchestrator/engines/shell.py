@@ -10,7 +10,6 @@ import queue
 import re
 import secrets
 import shlex
-import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -25,6 +24,10 @@ STDOUT, STDERR = 1, 2
 QUERY_SECONDS = 300
 _STOP_SECONDS = 30
 _MARKER_BYTES = 8192
+_LINUX_SIGNALS = """
+HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ
+VTALRM PROF WINCH IO PWR SYS
+""".split()  # noqa: SIM905
 
 
 class Channel(Protocol):
@@ -49,8 +52,7 @@ class Exit:
 
     @property
     def signal(self) -> str:
-        names = {each.value: each.name for each in signal.Signals}
-        return names.get(self.code - 128, "")
+        return f"SIG{_LINUX_SIGNALS[self.code - 129]}" if 0 <= self.code - 129 < len(_LINUX_SIGNALS) else ""
 
     def __str__(self) -> str:
         return f"was killed by {self.signal}" if self.signal else f"exited with status {self.code}"
@@ -155,20 +157,20 @@ class Shell:
                 return
 
     def _read(self, stream: int, deadline: Callable[[], float]) -> Iterator[tuple[str, bytes]]:
-        give_up: float | None = None
+        give_up = next_stop = 0.0
         while True:
-            left = (give_up or deadline()) - time.monotonic()
-            if left <= 0 and give_up:
-                raise EngineLost("a command could not be stopped; the engine or the GPU's driver no longer answers")
-            if left <= 0 and self._worker:
-                give_up = time.monotonic() + _STOP_SECONDS
-                self._write(f"-{self._worker}\n")
+            now = time.monotonic()
+            if now >= (next_stop or deadline()):
+                give_up = give_up or now + _STOP_SECONDS
+                if now >= give_up:
+                    raise EngineLost("a command could not be stopped; the engine or the GPU's driver does not answer")
+                # Again each second, since the command may not have started yet.
+                next_stop = now + 1
+                if self._worker:
+                    self._write(f"-{self._worker}\n")
                 yield "stopped", b""
-                continue
-            if left < -_STOP_SECONDS:
-                raise EngineLost("the container's shell never answered")
             try:
-                chunk = self._chunks.get(timeout=max(left, 0.01))
+                chunk = self._chunks.get(timeout=max((next_stop or deadline()) - now, 0.01))
             except queue.Empty:
                 continue
             if chunk is None:

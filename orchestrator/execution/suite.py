@@ -139,12 +139,13 @@ def _prove_gpus(listing: str, request: Request) -> str:
 
 
 def _run_before(stage: Stage, troubles: Troubles) -> bool:
-    """Runs once; its exports and its folder then hold for every process of the suite."""
+    """Runs once; its exports, limits and folder then hold for every process of the suite."""
     process = stage.process()
     commands = "\n".join(f"eval {shlex.quote(command)}" for command in stage.suite.before)
     saved = f"{stage.shell.scratch}/state"
+    limits = 'for kind in l n s v; do echo "ulimit -S -$kind $(ulimit -S -$kind)"; done'
     stage.log.note("$ " + "; ".join(stage.suite.before))
-    save = f'export ORCHESTRATE_FOLDER="$PWD"; export -p >{shlex.quote(saved)}'
+    save = f'export ORCHESTRATE_FOLDER="$PWD"; {{ export -p; {limits}; }} >{shlex.quote(saved)}'
     stage.run(process, f"{commands}\n{save}", process.echo, lambda: stage.deadline)
     if troubles.add_fatal(process):
         return False
@@ -215,7 +216,7 @@ def _run_command(stage: Stage, task: Task, found: Observed) -> None:
     failed = any(case.outcome in (*FAILING, Outcome.FLAKY) for case in report.cases)
     if process.sanitizer_error:
         troubles.add(Status.FAILED, process.sanitizer_error, process.output.text)
-    elif fatal:
+    elif fatal or process.out_of_memory:
         return
     elif not copies and not refused:
         where = " or ".join(["$RESULTS_DIR", *stage.suite.junit])

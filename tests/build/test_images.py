@@ -145,7 +145,7 @@ def test_pushed_images_are_reused_and_nothing_compiles(project, engine, registry
     repository = f"{registry.address}/cells"
     pushed = project.command("build", "matrix.yaml", "--push", repository, "--gpus", "all").expect(0)
     tag = next(word for word in pushed.stdout.split() if word.startswith(repository)).rpartition(":")[2]
-    engine.api.remove_image(f"orchestrate-cell:{tag}")
+    engine.api.remove_image(engine.api.inspect_image(f"orchestrate-cell:{tag}")["Id"], force=True)
     result = project.run("--registry", repository).expect(0)
     assert "building" not in result.stderr
     assert result.cells[0]["environment"]["image"] == f"orchestrate-cell:{tag}"

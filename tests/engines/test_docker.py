@@ -1,7 +1,9 @@
 """Containment, kills and several hosts, on real engines."""
 
 import os
+import shutil
 import signal
+import subprocess
 
 import pytest
 
@@ -143,3 +145,33 @@ def test_a_dead_hosts_cell_moves_to_an_equal_one(gpu_project, private_engine, se
     second.stop()
     result = gpu_project.finish(process).expect(0)
     assert [cell["environment"]["host"] for cell in result.cells] == [private_engine.host] * 2
+
+
+def test_hosts_by_tls_and_by_context(private_engine, tmp_path):
+    require(servers.program("openssl") and servers.program("docker"), "needs the openssl and docker commands")
+    certificate, key, host = tmp_path / "cert.pem", tmp_path / "key.pem", f"tcp://127.0.0.1:{servers.free_port()}"
+    request = [
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-subj",
+        "/CN=test",
+        "-keyout",
+        key,
+        "-out",
+        certificate,
+    ]
+    subprocess.run(["openssl", *request, "-addext", "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True)
+    shutil.copy(certificate, tmp_path / "ca.pem")
+    tls = ["--tlsverify", "--tlscacert", certificate, "--tlscert", certificate, "--tlskey", key]
+    config = ["docker", "--config", tmp_path / "config"]
+    endpoint = f"host={host},ca={certificate},cert={certificate},key={key}"
+    subprocess.run([*config, "context", "create", "far", "--docker", endpoint], check=True, capture_output=True)
+    with servers.Docker("-H", host, *tls) as engine:
+        project = Project(tmp_path, settings={"image": images.ensure(engine.api, images.PLAIN), "gpus": "none"})
+        project.matrix({"s": sh("seq 200000; pass a", build="true")}, axes={"n": [1, 2, 3]})
+        project.run("--host", host, DOCKER_CERT_PATH=str(tmp_path), DOCKER_TLS_VERIFY="1").expect(0)
+        project.run("--host", "far", DOCKER_CONFIG=str(tmp_path / "config")).expect(0)
+        assert "neither a Docker context" in project.run("--host", "near").expect(2).stderr

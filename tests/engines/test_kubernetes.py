@@ -16,7 +16,9 @@ from tests.rig.project import sh
 @pytest.fixture
 def cluster(cluster_project, engine):
     smi = {"/usr/bin/nvidia-smi": nvidia.smi_script(1, "580.95.05", "13.0", "9.0", "NVIDIA H100")}
-    cluster_project.settings["image"] = images.derive(engine.api, "tests/smi:1", files=smi)
+    cluster_project.settings["image"] = images.derive(
+        engine.api, "tests/smi:1", "ENV NVIDIA_VISIBLE_DEVICES=all", files=smi
+    )
     cluster_project.settings["gpus"] = "all"
     kubeconfig = cluster_project.env["KUBECONFIG"]
     api = config.new_client_from_config(kubeconfig)

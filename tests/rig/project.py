@@ -1,5 +1,6 @@
 """A user's project in a temporary folder, driven through the real command line."""
 
+import atexit
 import json
 import os
 import secrets
@@ -103,9 +104,12 @@ class Project:
             name: value for name, value in os.environ.items() if not name.startswith(("GITHUB_", "CUDA_VISIBLE"))
         }
         env = {**inherited, **self.env, **env}
-        return subprocess.Popen(
+        process = subprocess.Popen(
             command, cwd=self.folder, env=env, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True
         )
+
+        atexit.register(process.terminate)  # after a test that failed half-way
+        return process
 
     def finish(self, process):
         try:

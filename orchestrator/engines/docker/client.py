@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import docker
+import docker.context.config
 import docker.errors
 import requests.exceptions
 import urllib3.exceptions
@@ -73,6 +74,14 @@ def translated(doing: str) -> Iterator[None]:
         raise EngineError(f"{doing}: {explain(str(error))}") from error
 
 
+class _Client(docker.APIClient):  # type: ignore[misc]
+    # Or REQUESTS_CA_BUNDLE would replace the engine's own certificate authority.
+    trust_env = property(lambda self: False, lambda self, value: None)
+
+    def _set_auth_headers(self, headers: object) -> None:
+        """Builds start from an image that is at hand, so they send no credentials, and no broken helper matters."""
+
+
 class Connection:
     """To an address or a context's name; with neither, to what the `docker` command would use."""
 
@@ -85,7 +94,7 @@ class Connection:
             if address.startswith("ssh://"):
                 self._tunnel = Tunnel(address, _CONNECT_SECONDS)
                 endpoint = {"base_url": self._tunnel.address}
-            self.api: Any = docker.APIClient(**endpoint, timeout=_CONNECT_SECONDS + 5, max_pool_size=64)
+            self.api: Any = _Client(**endpoint, timeout=_CONNECT_SECONDS + 5, max_pool_size=64)
         except (docker.errors.DockerException, OSError, ValueError) as error:
             cause = (self._tunnel and self._tunnel.complaint()) or _innermost(error)
             self.close()
@@ -93,8 +102,6 @@ class Connection:
             remedy = "" if host else "; start one, or use `--engine local`"
             raise EngineLost(f"no Docker engine answers at {where}: {explain(cause)}{remedy}") from error
         self.api.timeout = _TIMEOUT_SECONDS
-        # Builds start from an image that is at hand, so the engine needs no credentials, and no broken helper matters.
-        self.api._set_auth_headers = lambda headers: None
         if self._tunnel:
             # The SDK keeps a pool for each URL, which would cost a login for nearly every request.
             adapter = self.api.get_adapter(self.api.base_url)
@@ -107,6 +114,9 @@ class Connection:
 
 
 def _endpoint(host: str) -> dict[str, Any]:
+    # The SDK finds contexts only beside a config.json, which `docker context create` does not write.
+    contexts = os.path.join(os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker"), "contexts")
+    docker.context.config.get_context_dir = lambda: contexts
     if host and "://" not in host:
         if not (context := docker.ContextAPI.kwargs_from_context(host)):
             raise InputError(f"{host!r} is neither a Docker context nor an address such as ssh://user@machine")

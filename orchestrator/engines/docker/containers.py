@@ -11,6 +11,7 @@ from typing import Any
 from orchestrator import owner
 from orchestrator.build.recipe import ROOT
 from orchestrator.engines.docker.client import translated
+from orchestrator.engines.duplex import Duplex
 from orchestrator.engines.shell import Shell, session_command
 from orchestrator.errors import EngineError, Interrupted, OutOfMemory, SessionEnded
 
@@ -30,18 +31,22 @@ class Attached:
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
         self._attachment = containers.api.attach_socket(container, params=streams)
         self._socket = getattr(self._attachment, "_sock", self._attachment)
+        self._duplex = Duplex(self._socket)
 
     def send(self, data: bytes) -> None:
-        self._socket.sendall(data)
+        with self._duplex.writing():
+            self._socket.sendall(data)
 
     def end_input(self) -> None:
-        self._socket.shutdown(socket.SHUT_WR)
+        socket.socket.shutdown(self._socket, socket.SHUT_WR)  # a TLS socket's own would stop decrypting
 
     def chunks(self) -> Iterator[bytes]:
         with contextlib.closing(self._attachment._response):
             while True:
                 with contextlib.suppress(TimeoutError):
-                    if not (data := self._socket.recv(2**18)):
+                    with self._duplex.reading(60):
+                        data = self._socket.recv(2**18)
+                    if not data:
                         return
                     yield data
 

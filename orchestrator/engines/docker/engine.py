@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from orchestrator.engines.docker.images import Images
 from orchestrator.engines.shell import QUERY_SECONDS, Shell
 from orchestrator.errors import EngineError, EngineLost
 from orchestrator.log import Log
+from orchestrator.once import Once
 
 _NO_GPU_SUPPORT = ("could not select device driver", "no known GPU vendor", "Runtime Hook directly")
 _NO_DRIVER = (*_NO_GPU_SUPPORT, "driver not loaded", "load library failed", "CDI devices")
@@ -42,6 +44,7 @@ class DockerEngine:
         self._cdi = self.name == "podman"
         self.containers = Containers(self.api)
         self.images = Images(self.containers)
+        self._pushed: Once[None] = Once()
         self._sweep = threading.Thread(target=self.containers.remove_leftovers, daemon=True)
         self._sweep.start()
 
@@ -63,6 +66,9 @@ class DockerEngine:
 
     def _survey_images(self, wanted: Sequence[str], may_pull: bool) -> Iterator[str]:
         """Any image with glibc will do, so nothing is pulled for a cell that may turn out incompatible."""
+        first = wanted and registry.inspect(self.api, wanted[0])
+        if first:
+            yield first["Id"]
         with translated("listing images"):
             present = [each for each in self.api.images() if set(each.get("RepoTags") or []) - {"<none>:<none>"}]
         present.sort(key=lambda each: (set(each["RepoTags"]).isdisjoint(wanted), each["Size"] < 2**25, each["Size"]))
@@ -139,10 +145,10 @@ class DockerEngine:
 
     def push(self, image: Image, recipe: Recipe, repository: str, log: Log) -> str:
         tag = image.reference.rpartition(":")[2]
-        registry.push(self.api, image.digest, repository, tag, log)
         # A machine with no Docker engine cannot learn the base's digest, and asks by the other inputs alone.
         built = [unit for unit in recipe.units if unit.name in image.roots]
-        registry.push(self.api, image.digest, repository, recipe.tag(Base(), built), log)
+        for name in (tag, recipe.tag(Base(), built)):
+            self._pushed.get((repository, name), partial(registry.push, self.api, image.digest, repository, name, log))
         return f"{repository}:{tag}"
 
     def _options(self, request: Request) -> dict[str, Any]:

@@ -91,7 +91,6 @@ class Images:
                 registry.pull(self._api, f"{repository}:{tag}", job.log)
                 with translated("cannot name the image"):
                     self._api.tag(f"{repository}:{tag}", CELLS, tag)
-                registry.untag(self._api, f"{repository}:{tag}")
             except EngineError as error:
                 job.log.note(f"{error}; building it here")
             found = registry.inspect(self._api, f"{CELLS}:{tag}")

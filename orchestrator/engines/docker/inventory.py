@@ -21,17 +21,14 @@ def stored(api: Any) -> list[Item]:
     containers.close()
     with translated("listing what the engine stores"):
         usage = api.df()
-    images = [
-        Item(
-            f"image {tag}",
-            each["Size"] - max(0, each["SharedSize"]),
-            each["Created"],
-            partial(_remove, api.remove_image, tag),
-        )
-        for each in usage.get("Images") or []
-        for tag in each.get("RepoTags") or []
-        if _OWN_TAG.fullmatch(tag)
-    ]
+    images = []
+    for each in usage.get("Images") or []:
+        tags = each.get("RepoTags") or []
+        if own := next(filter(_OWN_TAG.fullmatch, tags), None):
+            size = each["Size"] - max(0, each["SharedSize"])
+            # Its names in a registry go with it; a name that the user gave it stays, and keeps it.
+            names = [tag for tag in tags if re.search(r"[:-][0-9a-f]{20}$", tag)]
+            images.append(Item(f"image {own}", size, each["Created"], partial(_remove, api.remove_image, *names)))
     return images + [
         Item(
             f"volume {each['Name']}",
@@ -44,6 +41,7 @@ def stored(api: Any) -> list[Item]:
     ]
 
 
-def _remove(remove: Any, name: str) -> None:
+def _remove(remove: Any, *names: str) -> None:
     with translated("it cannot be removed"):
-        remove(name)
+        for name in names:
+            remove(name)

@@ -37,16 +37,7 @@ def pull(api: Any, reference: str, log: Log | None = None) -> None:
 def push(api: Any, image: str, repository: str, tag: str, log: Log) -> None:
     with translated(f"cannot name the image {repository}:{tag}"):
         api.tag(image, repository, tag)
-    try:
-        _transfer(f"cannot push {repository}:{tag}", lambda: api.push(repository, tag, stream=True, decode=True), log)
-    finally:
-        untag(api, f"{repository}:{tag}")
-
-
-def untag(api: Any, reference: str) -> None:
-    """A second name would keep an image from `clean`."""
-    with contextlib.suppress(EngineError), translated("removing a name"):
-        api.remove_image(reference)
+    _transfer(f"cannot push {repository}:{tag}", lambda: api.push(repository, tag, stream=True, decode=True), log)
 
 
 def copy(source: Any, target: Any, reference: str) -> None:

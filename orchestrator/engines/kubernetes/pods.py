@@ -7,6 +7,7 @@ from typing import Any
 import websocket
 from kubernetes import client, stream
 
+from orchestrator.engines.duplex import Duplex
 from orchestrator.engines.kubernetes.client import Cluster, translated
 from orchestrator.engines.shell import STDERR, STDOUT
 from orchestrator.errors import EngineError, Evicted, OutOfMemory, SessionEnded
@@ -85,22 +86,24 @@ class Pod:
         except EngineError as error:
             raise _ending(self._read()) or error from error
         self._socket.settimeout(_PING_SECONDS)
+        self._duplex = Duplex(self._socket.sock)
 
     def send(self, data: bytes) -> None:
         try:
-            for start in range(0, len(data), 2**15):
-                self._socket.send_binary(b"\0" + data[start : start + 2**15])
+            for start in range(0, len(data) or 1, 2**15):
+                with self._duplex.writing():
+                    self._socket.send_binary(b"\0" + data[start : start + 2**15])
         except websocket.WebSocketException as error:
             raise OSError(error) from error
 
     def receive(self) -> Iterator[tuple[int, bytes]]:
         while True:
             try:
-                try:
+                with self._duplex.reading(_PING_SECONDS):
                     opcode, data = self._socket.recv_data()
-                except websocket.WebSocketTimeoutException:
-                    self._socket.ping()  # load balancers drop a silent connection
-                    continue
+            except websocket.WebSocketTimeoutException:
+                self.send(b"")  # load balancers drop a silent connection
+                continue
             except websocket.WebSocketException:
                 return
             if opcode == websocket.ABNF.OPCODE_CLOSE:

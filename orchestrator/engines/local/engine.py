@@ -82,7 +82,8 @@ class LocalEngine:
         prefix = conda.install(recipe.packages, self._platform, recipe.cell.cuda)
         roots, builds = {}, {}
         for unit in recipe.units:
-            workspace = self._workspace(recipe.unit_key(base, unit))
+            # Cells that shared a folder would have to take turns in it.
+            workspace = self._workspace(digest_of(recipe.unit_key(base, unit), "" if unit.commands else recipe.cell.id))
             if not workspace.kept.exists():
                 workspace.enter(object(), restore=False)
                 try:

@@ -61,8 +61,8 @@ class GoogleTest(Framework):
             return
         process.finished = True
         cases = {(case.classname, case.name): case for case in written.cases}
-        process.running.clear()
-        process.steps = {key: step for key, step in process.steps.items() if key in cases}
+        # A wrapper may run several programs, and only the last one's file is left; the console has them all.
+        process.running = {key: running for key, running in process.running.items() if key not in cases}
         for key, case in cases.items():
             seen = process.steps.get(key)
             if seen is None or (case.outcome in FAILING and seen.outcome not in FAILING):
