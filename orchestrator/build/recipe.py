@@ -39,6 +39,7 @@ class Unit:
     env: Mapping[str, str]
     timeout: float
     title: str  # the suites that use it
+    bundled: bool  # it may bring a toolkit of its own
 
     @property
     def folder(self) -> str:
@@ -81,7 +82,7 @@ class Recipe:
 
     def unit_key(self, base: Base, unit: Unit) -> str:
         settings = self.cell.settings
-        build = [unit.commands, unit.env, self.variables, settings.pass_env, settings.cache_scope]
+        build = [unit.commands, unit.env, self.variables, settings.pass_env, settings.cache_scope, unit.bundled]
         return digest_of(self.environment_key(base), unit.name, unit.sources.digest, build if unit.commands else [])
 
     def tag(self, base: Base, units: Iterable[Unit]) -> str:
@@ -143,4 +144,5 @@ class Cookbook:
             agreed,
             max(other.build_timeout for other in sharers.values()),
             ", ".join(sharers),
+            all(other.cuda_libraries == "bundled" for other in sharers.values()),
         )

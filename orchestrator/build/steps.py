@@ -58,9 +58,10 @@ def compile_unit(
         prelude += exports(settings) + script
     prelude += f"cd {shlex.quote(f'{root}/{unit.folder}')} || exit\n"
     job.log.note(f"building {unit.title} with JOBS={jobs}")
-    built = _run_all(shell, unit.commands, prelude, unit.timeout, job)
-    if not built.error:
-        shell.ask(f"rm -rf {shlex.quote(shell.scratch)}")
+    built = _run_all(shell, unit.commands, prelude + exports(contents.tracing(shell.scratch)), unit.timeout, job)
+    traced = shell.ask(f"{contents.traced_script(shell.scratch)}\nrm -rf {shlex.quote(shell.scratch)}")
+    if not unit.bundled and (problem := contents.compiler_problem(traced, recipe.cell.cuda)):
+        return Built(built.seconds, problem, contents=held, is_void=True)
     hint = _compiler_hint(recipe.cell.cuda, held.host_compiler) if built.error else ""
     return replace(built, error=built.error + hint, contents=held)
 

@@ -1,6 +1,7 @@
 """What a cell really holds and loads, and whether that is what its heading says."""
 
 import re
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -19,20 +20,21 @@ fi
 [ ! -d /usr/local/cuda ] || echo "home=$(readlink -f /usr/local/cuda)"
 echo "compiler=$("${NVCC_CCBIN:-${CUDAHOSTCXX:-g++}}" --version 2>/dev/null)"
 """
-# The dynamic linker logs what it loads, in any language and through dlopen too, to files named $logs.PID.
-LOADED_SCRIPT = """
+_TRACED_SCRIPT = """
 seen=
 for log in "$logs".*; do echo "$log"; done | {
   set --
+  search() { grep -h -e 'calling init: .*lib[cn][uvp]' -e 'initialize program: /.*/nvcc$' "$@" /dev/null; }
   while IFS= read -r log; do
     set -- "$@" "$log"
-    if [ $# = 1000 ]; then grep -h 'calling init: .*lib[cn][uvpc]' "$@"; set --; fi
+    if [ $# = 1000 ]; then search "$@"; set --; fi
   done
-  grep -h 'calling init: .*lib[cn][uvpc]' "$@" /dev/null
+  search "$@"
 } | while IFS= read -r line; do
-  path=${line#*calling init: }
+  path=${line#*[tm]: }
   case $seen in *"<$path>"*) continue ;; esac
   seen="$seen<$path>"
+  case $path in */nvcc) echo "ran=$path=>$("$path" --version | grep release)"; continue ;; esac
   echo "library=$path=>$(readlink -f "$path")"
   for wheel in "${path%/nvidia/*}"/nvidia_*.dist-info; do [ ! -d "$wheel" ] || echo "wheel=${wheel##*/}"; done
 done
@@ -89,6 +91,23 @@ def check_toolkit(cuda: str, contents: Contents) -> None:
         held = updates[-1] if updates and expected and cuda not in updates else cuda
     if held and held != cuda:
         raise OrchestrateError(f"the image holds CUDA {held}, not {cuda} ({source}); correct `image` or `cuda`")
+
+
+def tracing(scratch: str) -> dict[str, str]:
+    """Makes the dynamic linker log each program and library that starts, in any language and through dlopen too."""
+    return {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{scratch}/traced"}
+
+
+def traced_script(scratch: str) -> str:
+    return f"logs={shlex.quote(scratch)}/traced\n{_TRACED_SCRIPT}"
+
+
+def compiler_problem(traced: str, cuda: str) -> str:
+    """Makefiles often name /usr/local/cuda/bin/nvcc, which need not be the cell's."""
+    for path, version in re.findall(r"^ran=(.*)=>.*release (\d+\.\d+)", traced, re.MULTILINE):
+        if version != versions.minor_of(cuda):
+            return f"{path} ran, which is CUDA {version} and not {cuda}; call the nvcc on PATH, or in $CUDA_HOME"
+    return ""
 
 
 def loaded_libraries(output: str) -> tuple[Library, ...]:

@@ -36,6 +36,7 @@ class Built:
     error: str = ""
     output: str = ""
     contents: Contents = field(default_factory=Contents)
+    is_void: bool = False  # it was not this cell's toolkit that built it
 
 
 @dataclass(frozen=True)

@@ -156,7 +156,8 @@ class CellRun:
         for name, unit in recipe.unit_of.items():
             if unit.name not in image.roots:
                 built = image.builds[unit.name]
-                result = SuiteResult(name, Status.BUILD_FAILED, built.error, built.output, log=self._build_log)
+                status = Status.ERROR if built.is_void else Status.BUILD_FAILED
+                result = SuiteResult(name, status, built.error, built.output, log=self._build_log)
                 self._suites[name] = SuiteRun(replace(result, build_seconds=built.seconds), contents=built.contents)
         self.baked = Baked(recipe, self._base, image)
         return self.baked

@@ -100,7 +100,7 @@ def _prepare(shell: Shell, task: Task, found: Observed) -> Stage | None:
         probe = shell.ask(stage.prelude + _PROBE)
     found.contents = contents.parse(probe)
     contents.check_toolkit(request.cell.cuda, found.contents)
-    stage.prelude += exports({"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{shell.scratch}/loaded"})
+    stage.prelude += exports(contents.tracing(shell.scratch))
     return stage
 
 
@@ -234,12 +234,12 @@ def _located(case: Case, task: Task) -> Case:
 
 def _check_libraries(stage: Stage, task: Task, found: Observed) -> None:
     request = task.request
-    script = f"cd {shlex.quote(stage.folder)}; logs={shlex.quote(stage.shell.scratch)}/loaded\n{contents.LOADED_SCRIPT}"
-    found.libraries = contents.loaded_libraries(stage.shell.ask(script))
+    traced = stage.shell.ask(f"cd {shlex.quote(stage.folder)}\n{contents.traced_script(stage.shell.scratch)}")
+    found.libraries = contents.loaded_libraries(traced)
     driver = request.hardware.driver if request.devices else ""
     bundled = task.suite.cuda_libraries == "bundled"
     problem = contents.library_problem(
         found.libraries, request.cell.cuda, found.contents, driver, task.forward_compat, bundled
     )
-    if problem:
+    if problem := problem or ("" if bundled else contents.compiler_problem(traced, request.cell.cuda)):
         found.troubles.void(problem)

@@ -143,6 +143,13 @@ def test_a_real_older_library_on_the_search_path_is_named(local_project):
     assert {each["version"] for each in result.cells[0]["environment"]["libraries"]} == {"12.4.127", "12.9.79"}
 
 
+def test_another_toolkits_nvcc_named_by_its_path_is_an_error(local_project):
+    other = conda.install(["cuda-nvcc-tools"], "linux-64", "12.4") / "bin/nvcc"
+    suites = {"build": sh("pass a", build=f"{other} --version"), "run": sh(f"{other} --version; pass a")}
+    result = local_project.matrix(suites, cuda=["12.9"]).run().expect(3)
+    assert all(f"{other} ran, which is CUDA 12.4" in each["reason"] for each in result.cells[0]["suites"])
+
+
 def test_the_shipped_matrix_differs_between_toolkits_and_says_what_did_not_run(bare_project):
     flags = ["--only", "cuda=12.4", "--only", "cuda=13.0", "--gpus", "none", "--out", bare_project.out]
     result = bare_project.command("run", files.SHIPPED / "matrix.yaml", *flags).expect(0)
