@@ -5,32 +5,31 @@ It runs in the user's image, so it keeps to Python 3.7 and needs nothing but pyt
 
 from __future__ import annotations
 
+import functools
+import glob
 import json
 import os
 import re
-from collections.abc import Iterator
+import tempfile
 from typing import Any
 
+import _pytest.capture
 import pytest
 
 _CONSOLE = os.dup(1)  # taken on import, before pytest captures it
 _MESSAGE_CHARS = 2000
 _OUTPUT_CHARS = 8000
+_SCRATCH = os.path.dirname(os.path.abspath(__file__))
+
+# pytest captures output in files with no name, which would die with a crashing test.
+vars(_pytest.capture)["TemporaryFile"] = functools.partial(
+    tempfile.NamedTemporaryFile, dir=_SCRATCH, prefix=f"captured-{os.environ.get('PYTEST_XDIST_WORKER', '')}-"
+)
 
 
 def pytest_addoption(parser: Any) -> None:
     parser.addoption("--orchestrate-token", help="marks this plugin's lines")
     parser.addoption("--orchestrate-select", help="a JSON file that lists the tests to run")
-
-
-@pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
-    # Captured output dies with a crashing process, unless it is also passed through. Tests that read
-    # what C code prints use capfd, which works in either mode.
-    namespace = early_config.known_args_namespace
-    if getattr(namespace, "capture", None) == "fd" and not pytest.__version__.startswith(("3.", "4.", "5.")):
-        namespace.capture = "tee-sys"
-    yield
 
 
 def pytest_configure(config: Any) -> None:
@@ -54,6 +53,16 @@ def _plain(node: str) -> str:
 
 def _worker(report: Any) -> str:
     return str(getattr(getattr(getattr(report, "node", None), "gateway", None), "id", ""))
+
+
+def _last_words(worker: str) -> str:
+    said = b""
+    for path in glob.glob(f"{glob.escape(_SCRATCH)}/captured-{worker}-*"):
+        with open(path, "rb") as file:
+            file.seek(max(0, os.path.getsize(path) - _OUTPUT_CHARS // 4))
+            said += file.read()
+        os.remove(path)
+    return said.decode(errors="replace")
 
 
 class Reporter:
@@ -114,8 +123,10 @@ class Reporter:
             reason = getattr(skipped[0], "wasxfail", None)
             text = str(skipped[0].longrepr[-1]) if reason is None else f"expected failure: {reason}"
             fields = {"outcome": "skipped", "message": text[:_MESSAGE_CHARS]}
-        else:
+        elif any(report.when == "call" for report in reports):
             fields = {"outcome": "passed"}
+        else:
+            fields = {"outcome": "skipped", "message": "only its fixtures ran"}
         seconds = sum(getattr(report, "duration", 0) for report in reports)
         self.emit("ended", node=_plain(node), seconds=seconds, worker=worker, **fields)
 
@@ -123,7 +134,7 @@ class Reporter:
         crash = getattr(report.longrepr, "reprcrash", None)
         text = report.longreprtext
         if getattr(report, "when", "") == "???":
-            return {"message": "its worker process died during this test"}
+            return {"message": "its worker process died during this test", "output": _last_words(_worker(report))}
         output = "\n".join([text, *(f"--- {title} ---\n{content}" for title, content in report.sections)])
         file, line, _ = getattr(report, "location", None) or (report.fspath, None, None)
         path = os.path.join(str(self.config.rootdir), file)

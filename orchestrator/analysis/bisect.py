@@ -21,13 +21,11 @@ class Trial:
         cases = [case for cases in column.cases.values() for case in cases]
         failed = [case for case in cases if case.outcome in (*FAILING, Outcome.FLAKY)]
         outcomes = {case.outcome for case in cases}
-        # A suite in error, such as one that loaded another toolkit's library, proves nothing about this release.
-        unsound = any(suite.status == "error" and column.cases.get(suite.name) for suite in column.cell.suites)
-        if unsound and column.cell.reason:
-            return Trial(release, None, column.cell.reason)
+        # A suite in trouble may have crashed after this test passed, which proves nothing about the release.
+        sound = not any(suite.reason and column.cases.get(suite.name) for suite in column.cell.suites)
         if failed:
             return Trial(release, False, failed[0].detail.message if failed[0].detail else "", column.cell.environment)
-        if Outcome.PASSED in outcomes and Outcome.LOST not in outcomes:
+        if Outcome.PASSED in outcomes and sound:
             return Trial(release, True, "", column.cell.environment)
         return Trial(release, None, column.cell.reason or "the test did not run")
 
@@ -47,6 +45,8 @@ class Boundary:
                 f"{len(self.between) + 1} releases, from {self.between[0]} to {self.after.release}"
             )
         old, new = _components(self.before), _components(self.after)
+        if not all(each.environment and each.environment.toolkit for each in (self.before, self.after)):
+            yield "unverified: nothing showed which toolkit those images hold"
         if changed := [f"{name} {old[name]} to {new[name]}" for name in old if new.get(name, old[name]) != old[name]]:
             yield f"what changes there: {', '.join(changed)}"
 

@@ -32,7 +32,7 @@ def install(specs: Sequence[str], platform: str, cuda: str = "", seen_at: str = 
                 asyncio.run(asyncio.wait_for(_install(specs, platform, cuda, prefix, seen_at), timeout))
             except Exception as error:  # py-rattler's errors share no base class
                 cause = one_line(str(error), 400) or "it timed out"
-                raise OrchestrateError(f"conda-forge cannot supply {', '.join(specs)}: {cause}") from error
+                raise OrchestrateError(f"conda-forge cannot supply the packages: {cause}") from error
             home = Path(packages.cuda_home(str(prefix), platform))
             if home.is_dir() and not (home / "lib64").exists():
                 (home / "lib64").symlink_to("lib")  # where Makefiles look

@@ -1,5 +1,8 @@
 """All that goes into a cell's image, and the hashes that name it."""
 
+import hashlib
+import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +17,7 @@ from orchestrator.matrix.settings import Suite
 from orchestrator.once import Once
 
 ROOT = "/opt/orchestrate"
+_CREDENTIAL = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|PROXY|INDEX_URL|(^|_|API)(KEY|PAT)(_|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -78,16 +82,25 @@ class Recipe:
         if not settings.setup:
             return self.toolkit_key(base)
         setup_files = self.setup_files.digest if self.setup_files else ""
-        return digest_of(self.toolkit_key(base), settings.setup, setup_files, self.variables, settings.pass_env)
+        return digest_of(self.toolkit_key(base), settings.setup, setup_files, self.variables, passed_digest(settings.pass_env))
 
     def unit_key(self, base: Base, unit: Unit) -> str:
         settings = self.cell.settings
-        build = [unit.commands, unit.env, self.variables, settings.pass_env, settings.cache_scope, unit.bundled]
+        build = [unit.commands, unit.env, self.variables, passed_digest(settings.pass_env), settings.cache_scope, unit.bundled]
         return digest_of(self.environment_key(base), unit.name, unit.sources.digest, build if unit.commands else [])
 
     def tag(self, base: Base, units: Iterable[Unit]) -> str:
         shared = {name: value for name, value in self.cell.axes.items() if name in ("cuda", "os")}
         return f"{text.cell_id(shared)}-{digest_of([self.unit_key(base, unit) for unit in units])}"
+
+
+@cache
+def passed_digest(names: tuple[str, ...]) -> str:
+    """A passed value may change a result, unless it is a credential, which also tends to change with every job."""
+    values = {name: os.environ.get(name) for name in names if not _CREDENTIAL.search(name)}
+    # A slow hash, in case one of them is a secret after all.
+    slow = hashlib.scrypt(json.dumps(values).encode(), salt=b"pass_env", n=2**14, r=8, p=1).hex() if values else ""
+    return digest_of(names, slow)
 
 
 @cache

@@ -64,7 +64,8 @@ def bisect(pattern: str, span: str | None, **given: Any) -> int:
                 raise InputError(f"no test matches {pattern!r} on cuda {' or '.join(unmatched)}; check the glob")
             trial = Trial.of(release, column)
             word = {True: "passes", False: "fails", None: "stepped over"}[trial.passes]
-            say(f"cuda {release}: {word}" + (f" ({one_line(trial.note, 160)})" if trial.note else ""))
+            word += ", unverified" if trial.passes is not None and column.cell.unverified else ""
+            say(f"cuda {release}: {word}" + (f" ({one_line(trial.note, 300)})" if trial.note else ""))
             return trial
 
         bisection = Bisection(candidates, test)
@@ -72,12 +73,12 @@ def bisect(pattern: str, span: str | None, **given: Any) -> int:
     answered = [
         bisection.trials[index] for index in sorted(bisection.trials) if bisection.trials[index].passes is not None
     ]
+    tried = ", ".join(trial.release for trial in answered)
     for boundary in boundaries:
         say(f"\n{pattern}: " + "\n  ".join(boundary.sentences()))
     if not answered:
         raise OrchestrateError(f"no release gave a result for {pattern}; the logs are in {folder.path}")
     if not boundaries:
-        tried = ", ".join(trial.release for trial in answered)
         raise OrchestrateError(f"no change found: {pattern} {'passes' if answered[0].passes else 'fails'} on {tried}")
-    say(f"Tested {count(len(answered), 'release')}. Logs: {folder.path}")
+    say(f"Tested {tried}; releases between two that agree are taken to agree too. Logs: {folder.path}")
     return 0

@@ -17,7 +17,8 @@ def clean(older_than: str | None, max_size: str | None, hosts: tuple[str, ...], 
     from orchestrator.text import count
 
     try:
-        age, room = values.duration(older_than) if older_than else None, values.size(max_size) if max_size else None
+        age = None if older_than is None else values.duration(older_than)
+        room = None if max_size is None else values.size(max_size)
     except ValueError as error:
         raise InputError(str(error)) from error
     if owner.others_at_work() and not dry_run:

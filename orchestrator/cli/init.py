@@ -60,6 +60,8 @@ def init(folder: Path, shipped: bool, no_gpu: bool) -> None:
         command += " --engine local"
     if station and station.by_choice and not (no_gpu and proposal.suites):
         say("This machine has no GPU, so GPU suites will show as not run. `orchestrate build` compiles them.")
+        if proposal.suites:
+            say("If your tests need no GPU, remove matrix.yaml and run `orchestrate init --no-gpu`.")
         command += " --gpus none"
     if not all(scaffold.can_run(cuda, hardware) for cuda in yaml.load(text, yaml.BaseLoader)["matrix"]["cuda"]):
         say("This driver or GPU cannot run every toolkit of the matrix.")

@@ -163,6 +163,8 @@ def _foreign(library: Library, cuda: str, contents: Contents) -> str:
     remedy = "remove it from the search path, or set `cuda_libraries: bundled`"
     if homes and minor not in homes:
         return f"is {name} {library.version} from CUDA {' or '.join(homes)}, not {cuda}; {remedy}"
-    if not homes and contents.root and not library.path.startswith((f"{contents.root}/", "/usr/lib/")):
+    # CUDA 10 installed cuBLAS among the system's libraries.
+    roots = (f"{contents.root}/", *(["/usr/lib"] if minor.startswith("10.") else []))
+    if not homes and contents.root and not library.path.startswith(roots):
         return f"is {f'{name} {library.version}'.strip()} from outside the toolkit in {contents.root}; {remedy}"
     return ""

@@ -12,10 +12,12 @@ from orchestrator.text import one_line
 _FIELDS = "index,uuid,driver_version,memory.total,memory.free,name"
 # Drivers before 510 have no compute_cap field, and no --version.
 SURVEY_SCRIPT = f"""
+if ! command -v nvidia-smi >/dev/null; then echo "nvidia-smi is not installed; it comes with the NVIDIA driver"; else
 nvidia-smi --query-gpu=compute_cap,{_FIELDS} --format=csv,noheader,nounits ||
   nvidia-smi --query-gpu=index,{_FIELDS} --format=csv,noheader,nounits
 nvidia-smi -L
 nvidia-smi --version || nvidia-smi
+fi
 """
 _ROW = re.compile(r"^([^,\n]+), (\d+), (GPU-[\w-]+), ([\d.]+), ([^,\n]+), ([^,\n]+), (.+)$", re.MULTILINE)
 _LISTED = re.compile(r"^GPU (\d+):|^\s+MIG (\S+)\s+Device\s+(\d+): \(UUID: (MIG-[\w/-]+)\)", re.MULTILINE)

@@ -68,9 +68,10 @@ def exports(variables: Mapping[str, str]) -> str:
 
 
 class Shell:
-    def __init__(self, channel: Channel, scratch: str, prelude: str = "") -> None:
+    def __init__(self, channel: Channel, scratch: str, prelude: str = "", territory: str = "/") -> None:
         self.scratch = f"{scratch}/{secrets.token_hex(6)}"  # a new name, so that nothing can be there already
         self.prelude = prelude  # what the engine adds after a command's own variables
+        self.territory = territory  # the folder whose files are the session's own to remove
         self._channel = channel
         self._token = secrets.token_hex(12)
         self._marker = re.compile(self._token.encode() + rb" (\w+) (.*)\n")
@@ -83,7 +84,7 @@ class Shell:
 
     def run(self, command: str, prelude: str, on_text: Callable[[str], None], deadline: Callable[[], float]) -> Exit:
         """Runs a command with `sh -e`, and kills it at the deadline, which its output may move."""
-        self._send(f"{{ (\n{prelude}\nexec /bin/sh -ec {shlex.quote(command)}\n) </dev/null; }} 2>&1")
+        self._send(f"{{ (\n{prelude}\nexec /bin/sh -ec {shlex.quote(command)}\n); }} </dev/null 2>&1")
         self._send(f"echo {self._token} end $?")
         stopped = False
         for kind, data in self._read(STDOUT, deadline):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 
-from orchestrator.build.recipe import Base, Recipe
+from orchestrator.build.recipe import Base, Recipe, passed_digest
 from orchestrator.build.sources import digest_of
 from orchestrator.cuda import compatibility
 from orchestrator.cuda.contents import Contents
@@ -139,6 +139,7 @@ class CellRun:
         self._fingerprint = digest_of(
             recipe.tag(self._base, recipe.units),
             recipe.arch,
+            passed_digest(cell.settings.pass_env),
             cell.settings.model_dump(exclude=_RUN_WIDE),
             {name: suite.model_dump() for name, suite in cell.suites.items()},
             repr(self.placement.held_back),
@@ -146,6 +147,8 @@ class CellRun:
         )
         if options.resume:
             self._resumed = store.load_column(self._context.folder, cell.id, self._fingerprint)
+        if self._resumed:
+            self._context.progress.update(cell.id, "kept from the earlier run")
         return self._resumed is not None
 
     def _bake(self, station: Station, recipe: Recipe, job: Job) -> Baked:

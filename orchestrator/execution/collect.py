@@ -14,7 +14,8 @@ from orchestrator.text import one_line, safe_name
 _WALK = """
 walk() {
   for entry in "$1"/* "$1"/.[!.]*; do
-    if [ -d "$entry" ] && [ ! -L "$entry" ]; then walk "$entry" "$2"
+    if [ -d "$entry" ] && [ ! -L "$entry" ]; then walk "$entry" "$2" "$3"
+    elif [ -d "$entry" ]; then [ -z "$3" ] || act "$entry"
     elif [ -e "$entry" ] || [ -L "$entry" ]; then case $entry in $2) act "$entry" ;; esac
     fi
   done
@@ -25,21 +26,28 @@ act() {
   if [ -L "$1" ] || [ ! -f "$1" ]; then mark refused "$1"; else mark file "$1"; cat <"$1" || mark refused "$1"; fi
 }
 """
-_REMOVE = 'act() { rm -f -- "$1" || mark kept "$1"; }\n'
+_REMOVE = """
+act() {
+  case $1 in */*) folder=${1%/*}/ ;; *) folder=. ;; esac
+  case $(readlink -f "$folder")/ in "$territory"*) rm -f -- "$1" && return ;; esac
+  mark kept "$1"
+}
+"""
 
 
 def _visit(patterns: Sequence[str]) -> str:
     lines = [_WALK]
-    for pattern in patterns:
+    for index, pattern in enumerate(patterns):
+        lines.append(f"mark pattern {index}")
         start, deep, rest = pattern.partition("**")
         if deep:
             folders = _glob(start.rpartition("/")[0] or ".")
             wanted = shlex.quote("*" + rest.replace("**/", "*")) if rest else "'*'"
-            lines.append(f'for top in {folders}; do walk "$top" {wanted}; done')
+            lines.append(f'for top in {folders}; do walk "$top" {wanted} ""; done')
         else:
             lines.append(
                 f"for top in {_glob(pattern)}; do\n"
-                '  if [ -d "$top" ]; then walk "$top" "*.xml"\n'
+                '  if [ -d "$top" ]; then walk "$top" "*.[xX][mM][lL]" refuse-links\n'
                 '  elif [ -e "$top" ] || [ -L "$top" ]; then act "$top"; fi\n'
                 "done"
             )
@@ -54,18 +62,20 @@ def _glob(pattern: str) -> str:
 
 def remove_stale(shell: Shell, folder: str, patterns: Sequence[str]) -> list[str]:
     """Files that were baked in are not this run's results. Gives those that could not be removed."""
-    answer = shell.query(f"cd {shlex.quote(folder)} || exit\n{_REMOVE}{_visit(patterns)}") if patterns else ()
+    start = f"cd {shlex.quote(folder)} || exit\nterritory=$(readlink -f {shlex.quote(shell.territory)})"
+    answer = shell.query(f"{start}{_REMOVE}{_visit(patterns)}") if patterns else ()
     return [data.decode(errors="replace") for kind, data in answer if kind == "kept"]
 
 
 def fetch(
     shell: Shell, folder: str, patterns: Sequence[str], place: Callable[[str], Path], secrets: Secrets
 ) -> tuple[list[Path], list[str]]:
-    """The copies, and a sentence for each file that could not be taken."""
+    """The copies, and a sentence for each file that is missing. Only the first pattern may match nothing."""
     copies: dict[str, Path] = {}
     problems: list[str] = []
     names: set[str] = set()
     target, room = None, limits.JUNIT_BYTES
+    pattern, unmatched = "", dict.fromkeys(patterns[1:])
     for kind, data in shell.query(f"cd {shlex.quote(folder)} || exit\n{_SEND}{_visit(patterns)}"):
         if kind == "data":
             room -= len(data)
@@ -75,6 +85,10 @@ def fetch(
                 with target.open("ab") as file:
                     file.write(secrets.hide_bytes(data))
             continue
+        if kind == "pattern":
+            pattern, target = patterns[int(data)], None
+            continue
+        unmatched.pop(pattern, None)
         source, target = secrets.hide(data.decode(errors="replace")).removeprefix("./"), None
         name = source.removeprefix(f"{shell.scratch}/results/")
         if kind == "refused":
@@ -87,4 +101,5 @@ def fetch(
             names.add(stem.lower())
             target = copies[source] = place(f"{stem}.xml")
             target.write_bytes(b"")
+    problems += [f"no JUnit file matches {one_line(each, 100)}" for each in unmatched if copies]
     return list(copies.values()), problems

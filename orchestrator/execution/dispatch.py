@@ -15,7 +15,8 @@ from orchestrator.errors import EngineError, Evicted, OrchestrateError
 from orchestrator.execution.context import Context, passed_variables, secrets_of
 from orchestrator.execution.fleet import Station
 from orchestrator.execution.placement import Placement
-from orchestrator.execution.suite import Observed, Task, run_suite
+from orchestrator.execution.suite import run_suite
+from orchestrator.execution.task import Observed, Task
 from orchestrator.execution.trouble import Troubles
 from orchestrator.log import Log
 from orchestrator.results.model import FAILING, Case, Library, Status, SuiteResult, status_of

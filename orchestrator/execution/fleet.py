@@ -74,7 +74,7 @@ class Fleet:
         except OrchestrateError as error:
             if settings.gpus == "auto" and engine.lacks_gpus(error):
                 return [Station(engine, no_gpu="it needs a GPU, and this machine has none", by_choice=True)]
-            return [Station(engine, no_gpu=f"no GPU can be used: {error}; `--gpus none` runs the other suites")]
+            return [Station(engine, no_gpu=f"no GPU can be used: {error}; `--gpus none` leaves GPU suites out")]
 
     def lose(self, engine: Engine) -> None:
         for station in self.stations:

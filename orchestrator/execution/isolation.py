@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 from orchestrator.analysis.causes import signature
 from orchestrator.errors import EngineError
 from orchestrator.execution import sanitizer
+from orchestrator.execution.endings import Endings
 from orchestrator.execution.launcher import Launcher
-from orchestrator.execution.process import Key, Process, Step
+from orchestrator.execution.process import Key, Process, Step, name_of
 from orchestrator.execution.trouble import Troubles
 from orchestrator.results.model import FAILING, Attempt, Outcome, Status
 from orchestrator.text import count, one_line
@@ -36,10 +37,6 @@ class _Suspect:
     poisoned: bool
 
 
-def name_of(key: Key) -> str:
-    return key[1] if key[0] == key[1] else ".".join(filter(None, key))
-
-
 class Isolator:
     def __init__(self, launcher: Launcher, retries: int, troubles: Troubles) -> None:
         self.results: dict[Key, Step] = {}
@@ -47,6 +44,7 @@ class Isolator:
         self._launcher = launcher
         self._retries = retries
         self._troubles = troubles
+        self._endings = Endings(troubles, launcher.framework.failure_status)
         self._suspects: dict[Key, _Suspect] = {}
         self._expected: Sequence[Key] | None = None
         self._stopped = False
@@ -61,6 +59,7 @@ class Isolator:
             pass
         except EngineError as error:
             self._troubles.add_error(error)
+        self._endings.close()
         for key in self._suspects:
             self.attempts[key][-1] = replace(self.attempts[key][-1], note="after other failures; not confirmed alone")
         for key in self._expected or ():
@@ -82,10 +81,13 @@ class Isolator:
         while pending is None or pending:
             batch = pending and pending[: self._launcher.framework.most_selected]
             process = self._launch(batch)
-            if is_first_pass:
-                self._check_ending(process)
             if pending is None:
                 pending = self._expected = self._all_tests(process)
+            if pending and process.died_unseen:
+                self._narrow_down(batch or pending, process, note)
+                pending = pending[len(batch or pending) :]
+                continue
+            self._endings.check(process, is_first_pass)
             self._absorb(process, batch, note)
             if process.stopped_on_purpose and (batch is None or len(batch) == len(pending)):
                 return
@@ -101,33 +103,32 @@ class Isolator:
     def _all_tests(self, process: Process) -> list[Key]:
         if process.listed is not None:
             return process.listed
-        if process.finished or process.broken:
+        if (process.finished and not process.cut_short) or process.broken:
             return list(process.steps)
-        listed = self._launcher.listing.listed
+        try:
+            listed = self._launcher.listing.listed
+        except EngineError as error:  # the results so far are still to be kept
+            self._troubles.add_error(error)
+            self._stopped, listed = True, None
         if listed is None and process.steps:
             self._troubles.add(Status.ERROR, "the tests could not be listed, so the rest did not run", complete=False)
-        return listed or []
+        return self._launcher.framework.own_share(listed or [])
 
-    def _check_ending(self, process: Process) -> None:
-        """Trouble that no test's outcome accounts for."""
-        steps = list(process.steps.values())
-        for problem in process.problems:
-            self._troubles.add(Status.ERROR, problem, process.output.text)
-        if process.sanitizer_error and not any(step.message.startswith("compute-sanitizer") for step in steps):
-            self._troubles.add(Status.FAILED, f"outside any test, {process.sanitizer_error}", process.output.text)
-        if process.broken or process.out_of_time:
+    def _narrow_down(self, keys: Sequence[Key], process: Process, note: str) -> None:
+        """For a program that does not say which test it is running, halves the selection until one is left."""
+        if len(keys) == 1:
+            process.began(keys[0])
+            process.printed(process.output.text)
+            process.blame_running()
+            self._record(process.steps[keys[0]], "alone")
             return
-        if not process.finished:
-            if not steps:
-                self._troubles.add_silent_end(process, "before its first test")
-            elif not any(step.outcome in (Outcome.CRASHED, Outcome.TIMEOUT) for step in steps):
-                reason = f"the process {process.ending} outside any test, after {name_of(steps[-1].key)}"
-                self._troubles.add(Status.FAILED, reason, process.output.text)
-        elif process.exit.code and (steps or process.exit.signal) and not any(step.poisons for step in steps):
-            failed = any(step.outcome in (*FAILING, Outcome.FLAKY) for step in steps)
-            expected = (self._launcher.framework.failure_status, sanitizer.EXIT_CODE)
-            if not failed or not (process.exit.code in expected or process.stopped_on_purpose):
-                self._troubles.add_unexplained(process)
+        self._cover(keys[: len(keys) // 2], note, is_first_pass=True)
+        self._cover(keys[len(keys) // 2 :], note, is_first_pass=True)
+        outcomes = {self.results[key].outcome for key in keys if key in self.results}
+        if not process.exit.timed_out and Outcome.CRASHED not in outcomes:
+            between = f"{name_of(keys[0])} to {name_of(keys[-1])}"
+            reason = f"the process {process.ending} when it ran {between} together, but no test does that alone"
+            self._troubles.add(Status.FAILED, reason, process.output.text)
 
     def _absorb(self, process: Process, selection: Sequence[Key] | None, note: str) -> None:
         wanted = None if selection is None else set(selection)
@@ -146,13 +147,14 @@ class Isolator:
         poisoned = False
         for position, step in enumerate(steps):
             fatal = step.poisons or step.outcome is Outcome.CRASHED
-            if wanted is None or step.key in wanted:
+            # A fixture's row has no name, and cannot be run by itself.
+            if step.key[1] and (wanted is None or step.key in wanted):
                 if fatal and not poisoned:
                     if position or step.ambiguous:
                         yield step, steps[:position]
-                elif (step.is_bad and failures) or (poisoned and step.outcome is Outcome.SKIPPED):
+                elif (step.is_bad and (failures or poisoned)) or (poisoned and step.outcome is Outcome.SKIPPED):
                     self._suspects[step.key] = _Suspect(step, failures, len(failures), poisoned)
-            if step.is_bad:
+            if step.is_bad and step.key[1]:
                 failures.append(step.key)
             poisoned |= step.poisons
 
@@ -176,7 +178,7 @@ class Isolator:
             return
         ran = [name_of(each.key) for each in reversed(before)]
         more = f" and {len(ran) - _NAMED} more" if len(ran) > _NAMED else ""
-        culprits = f"one of the {count(len(ran), 'test')} before it may be at fault (latest first): "
+        culprits = "the cause may be in a test that ran before it (latest first): "
         self._troubles.add(
             Status.FAILED,
             f"{name_of(step.key)} met a fault that it does not cause alone ({one_line(step.message, 160)})"

@@ -47,7 +47,7 @@ class Stage:
     oom_kills: int
 
     def process(self, margin: float = 0.0) -> Process:
-        return Process(self.log.secrets, self.suite.test_timeout + margin, self.on_result)
+        return Process(self.log.secrets, self.suite.test_timeout, self.on_result, margin)
 
     def run(self, process: Process, command: str, read: Callable[[str], str], deadline: Callable[[], float]) -> None:
         try:
@@ -55,9 +55,8 @@ class Stage:
                 command, self.prelude, lambda text: self.log.write(read(text)), lambda: min(deadline(), self.deadline)
             )
             process.out_of_time = process.exit.timed_out and time.monotonic() >= self.deadline
-            if process.exit.code and not process.exit.timed_out:
-                before, self.oom_kills = self.oom_kills, oom_kills(self.shell.ask(OOM_SCRIPT))
-                process.out_of_memory = self.oom_kills > before
+            before, self.oom_kills = self.oom_kills, oom_kills(self.shell.ask(OOM_SCRIPT))
+            process.out_of_memory = self.oom_kills > before
         except EngineError as error:
             process.broken, process.out_of_memory = error, isinstance(error, OutOfMemory)
             process.exit = Exit(255)
@@ -67,32 +66,33 @@ class Stage:
 class Launcher:
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        self.framework = FRAMEWORKS[stage.suite.framework or ""](stage.shell, stage.suite.test_timeout)
+        suite = stage.suite
+        self.framework = FRAMEWORKS[suite.framework or ""](stage.shell, suite.test_timeout, stage.prelude + suite.run)
         self._assignments, command = split_assignments(stage.suite.run)
-        self._command = re.sub(r"\s--gtest_brief(=\S*)?", "", command)  # it would hide which test is running
+        self._command = re.sub(rf"\s(?:{self.framework.hiding_flags})(?!\S)", "", command)
         self.launches = 0
 
-    def _script(self, wrapper: str, arguments: Sequence[str]) -> str:
+    def _script(self, wrapper: str, arguments: Sequence[str], selected: bool = False) -> str:
         """The user's own assignments come first, so that the framework can add to them."""
         assignments = f"set -a\n{self._assignments}\nset +a\n" if self._assignments else ""
         command = self._command.removeprefix("exec ")
-        return f"{assignments}{self.framework.prelude()}exec {wrapper}{command} {shlex.join(arguments)}"
+        return f"{assignments}{self.framework.prelude(selected)}exec {wrapper}{command} {shlex.join(arguments)}"
 
     def launch(self, selection: Sequence[Key] | None, one_process: bool = False) -> Process:
         stage, framework = self._stage, self.framework
         self.launches += 1
         report = f"{stage.shell.scratch}/results/{stage.suite.framework}-{self.launches}.xml"
         process = stage.process(framework.timeout_margin)
-        script = self._script(sanitizer.wrapper(stage.sanitizer), framework.arguments(selection, report, one_process))
+        arguments = framework.arguments(selection, report, one_process)
+        script = self._script(sanitizer.wrapper(stage.sanitizer), arguments, selection is not None)
         stage.log.note(f"$ {stage.suite.run}" + (f"  ({count(len(selection), 'test')})" if selection else ""))
         stage.run(process, script, lambda text: framework.read(text, process), process.deadline)
         if not process.broken:
             try:
                 copies, _ = collect.fetch(stage.shell, "/", [report], stage.place, stage.log.secrets)
+                framework.conclude(process, lambda: _read(copies))
             except EngineError as error:
                 process.broken = error
-            else:
-                framework.conclude(process, lambda: _read(copies))
         if process.out_of_memory or not process.broken:
             process.blame_running()
         return process

@@ -10,7 +10,7 @@ from orchestrator.engines.shell import Exit
 from orchestrator.errors import EngineError
 from orchestrator.execution import sanitizer
 from orchestrator.log import Secrets, Tail
-from orchestrator.results.model import FAILING, Attempt, Outcome
+from orchestrator.results.model import FAILING, Attempt, Outcome, Status
 from orchestrator.text import one_line, printable
 
 Key = tuple[str, str]  # class name and name
@@ -20,6 +20,10 @@ _LEAST_SECONDS_TO_START = 120
 _LEAST_SECONDS_BETWEEN_TESTS = 20
 _FATAL_WORDS = re.compile(r"Fatal Python error: (.*)")
 _SIGNALS = {"Segmentation fault": "SIGSEGV", "Aborted": "SIGABRT", "Bus error": "SIGBUS"}
+
+
+def name_of(key: Key) -> str:
+    return key[1] if key[0] == key[1] else ".".join(filter(None, key))
 
 
 @dataclass(frozen=True)
@@ -53,21 +57,25 @@ class _Running:
 
 
 class Process:
-    def __init__(self, secrets: Secrets, test_timeout: float, on_result: Callable[[], None]) -> None:
+    def __init__(self, secrets: Secrets, test_timeout: float, on_result: Callable[[], None], margin: float) -> None:
         self.steps: dict[Key, Step] = {}
         self.listed: list[Key] | None = None
         self.finished = False  # the framework reached its own end
         self.stopped_on_purpose = False  # as `pytest -x` does
+        self.cut_short = False  # it ended in good order, but before its last test
+        self.is_watched = False  # its console names each test
         self.exit = Exit(0)
         self.out_of_time = False
         self.out_of_memory = False
         self.broken: EngineError | None = None
-        self.problems: list[str] = []
+        self.problems: list[tuple[Status, str]] = []
+        self.excused: set[Key] = set()  # fixtures that failed only because the process was poisoned
         self.sanitizer_error = ""
         self.output = Tail(secrets)
         self.running: dict[Key, _Running] = {}
         self._secrets = secrets
         self._test_timeout = test_timeout
+        self._margin = margin
         self._on_result = on_result
         self._last_event = time.monotonic()
 
@@ -104,7 +112,8 @@ class Process:
             step = replace(step, outcome=outcome, message=running.sanitizer_error, output=output, poisons=True)
             step = replace(step, ambiguous=running.ambiguous)
         elif step.outcome is not Outcome.PASSED:
-            output = step.output or (printable(running.output.text) if running else "")
+            seen = printable(running.output.text) if running else ""
+            output = step.output + seen if step.outcome is Outcome.CRASHED else step.output or seen
             said = step.message if step.outcome is Outcome.SKIPPED else f"{step.message}\n{output}"
             step = replace(step, output=output, poisons=is_sticky(said))
         if (
@@ -118,7 +127,7 @@ class Process:
 
     def deadline(self) -> float:
         if self.running:
-            return min(running.since for running in self.running.values()) + self._test_timeout
+            return min(running.since for running in self.running.values()) + self._test_timeout + self._margin
         least = _LEAST_SECONDS_BETWEEN_TESTS if self.steps else _LEAST_SECONDS_TO_START
         return self._last_event + max(self._test_timeout, least)
 
@@ -141,13 +150,18 @@ class Process:
         self.running.clear()
 
     @property
+    def died_unseen(self) -> bool:
+        died = self.exit.signal or self.exit.timed_out or not self.exit.code
+        return bool(died) and not (self.is_watched or self.finished or self.broken or self.out_of_time)
+
+    @property
     def last_words(self) -> str:
         lines = [line for line in self.output.text.splitlines() if line.strip()]
         return f": {one_line(lines[-1], 200)}" if lines else ""
 
     @property
     def ending(self) -> str:
-        if self.out_of_memory:
+        if self.out_of_memory and self.exit.code:
             return "ran out of memory and was killed"
         return "hung" if self.exit.timed_out else str(self.exit)
 

@@ -7,7 +7,7 @@ from orchestrator.errors import OrchestrateError, OutOfMemory
 from orchestrator.execution.process import Process
 from orchestrator.results.model import Status
 
-_NOT_STARTED = (126, 127)
+NOT_STARTED = (126, 127)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Troubles:
     def add_silent_end(self, process: Process, when: str) -> None:
         """A process that left no result. A crash is the code's failure; anything else is only a missing result."""
         died = process.exit.signal or process.exit.timed_out or process.out_of_memory or is_sticky(process.output.text)
-        subject = "the command could not start: it" if process.exit.code in _NOT_STARTED else "the process"
+        subject = "the command could not start: it" if process.exit.code in NOT_STARTED else "the process"
         reason = f"{subject} {process.ending} {when}{process.last_words}"
         self.add(Status.FAILED if died else Status.ERROR, reason, process.output.text, complete=False)
 

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from orchestrator import versions
 from orchestrator.cuda import hardware
@@ -24,14 +24,21 @@ def duration(value: Any) -> float:
     part = _AMOUNT + r"(ms|sec|min|[smhd]|$)\s*"
     if re.fullmatch(f"(?:{part})+", text):
         seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(part, text))
-        if 0 < seconds <= 30 * _SECONDS["d"]:
-            return seconds
-    raise ValueError(f"{value!r} is not a duration from 1ms to 30d; write it like 90s, 10m or 1h30m")
+        return seconds
+    raise ValueError(f"{value!r} is not a duration; write it like 90s, 10m, 1h30m or 14d")
+
+
+def _usable_timeout(seconds: float) -> float:
+    if not 0 < seconds <= 30 * _SECONDS["d"]:
+        raise ValueError("a timeout is above zero and at most 30d")
+    return seconds
 
 
 def size(value: Any) -> int:
     found = re.fullmatch(_AMOUNT + r"([kmgt])(?:i?b|i)?", str(value).strip().lower())
-    if not found or not float(found[1]):
+    if value == "0":
+        return 0
+    if not found:
         raise ValueError(f"{value!r} is not a size; write it like 512MiB or 8GiB")
     return int(float(found[1]) * _BYTES[found[2]])
 
@@ -98,8 +105,8 @@ Text = Annotated[str, _ONE]
 Texts = Annotated[tuple[str, ...], _LISTED, _ONE_OR_MORE]
 Command = Annotated[str, AfterValidator(_command), _ONE]
 Commands = Annotated[tuple[Command, ...], _LISTED, _ONE_OR_MORE]
-Duration = Annotated[float, BeforeValidator(duration), _ONE]
-Size = Annotated[int, BeforeValidator(size), _ONE]
+Duration = Annotated[float, BeforeValidator(duration), AfterValidator(_usable_timeout), _ONE]
+Size = Annotated[int, BeforeValidator(size), Field(gt=0), _ONE]
 Variable = Annotated[str, AfterValidator(_variable)]
 Variables = Annotated[tuple[Variable, ...], _LISTED, _ONE_OR_MORE]
 InsidePath = Annotated[str, AfterValidator(_inside)]

@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from html import escape
 from pathlib import Path
@@ -21,10 +21,13 @@ from orchestrator.errors import InputError
 from orchestrator.execution import sanitizer
 from orchestrator.matrix.load import Matrix
 from orchestrator.matrix.settings import Suite
+from orchestrator.project import one_test
 from orchestrator.report import markup
-from orchestrator.results.model import FAILING, PASSING, CellResult, Detail, Outcome, Row, Run
+from orchestrator.results.model import FAILING, PASSING, CellResult, Detail, Outcome, Row, Run, Status
 
 _BAD = FAILING | {Outcome.KNOWN, Outcome.FLAKY}
+_BUILD = "(build)"
+_AS_BUILD = {Status.BUILD_FAILED: Outcome.FAILED, Status.PASSED: Outcome.PASSED, Status.FAILED: Outcome.PASSED}
 _TOOLKIT = f"{ROOT}/toolkit"
 
 
@@ -39,7 +42,7 @@ class Failure:
 def find_failure(run: Run, pattern: str, cells: set[str]) -> Failure:
     """The first matching test that failed, in the pair of cells that differ least."""
     match = globs.matcher([pattern])
-    for row in (row for row in run.tests if globs.matches_test(match, row.suite, row.id)):
+    for row in (row for row in (*run.tests, *_builds(run)) if globs.matches_test(match, row.suite, row.id)):
         bad = [
             i for i, outcome in enumerate(row.outcomes) if outcome in _BAD and (not cells or run.cells[i].id in cells)
         ]
@@ -48,7 +51,16 @@ def find_failure(run: Run, pattern: str, cells: set[str]) -> Failure:
             pairs = [(b, g) for b in bad for g in good]
             b, g = min(pairs, key=lambda pair: _distance(run, *pair)) if pairs else (bad[0], None)
             return Failure(row, run.cells[b], None if g is None else run.cells[g], row.details.get(b, Detail()))
-    raise InputError(f"no test that matches {pattern!r} failed in this run")
+    raise InputError(f"no test or build that matches {pattern!r} failed in this run")
+
+
+def _builds(run: Run) -> Iterator[Row]:
+    """Each suite's build, as if it were a test."""
+    for name in dict.fromkeys(suite.name for cell in run.cells for suite in cell.suites):
+        results = [next((each for each in cell.suites if each.name == name), None) for cell in run.cells]
+        outcomes = [_AS_BUILD.get(each.status, Outcome.ABSENT) if each else Outcome.ABSENT for each in results]
+        details = {index: Detail(each.reason, each.output) for index, each in enumerate(results) if each}
+        yield Row(name, "", _BUILD, outcomes, [], details)
 
 
 def _distance(run: Run, bad: int, good: int) -> tuple[int, int, bool]:
@@ -124,34 +136,7 @@ def _dockerfile(recipe: Recipe, row: Row) -> str:
         setup=[exports(multiline) + each for each in cell.settings.setup],
         has_setup_files=bool(recipe.setup_files),
         build=[exports(multiline) + each for each in suite.build],
-        run=exports(multiline) + _run_script(suite, row, cell.sanitizer(suite)),
-    )
-
-
-def _run_script(suite: Suite, row: Row, tool: str) -> str:
-    lines = [f"cd {shlex.quote(posixpath.join('/src', suite.workdir))}", *suite.before]
-    selection = {
-        "gtest": [f"--gtest_filter={row.classname}.{row.name or '*'}"],
-        "ctest": ["--output-on-failure", "-R", f"^{re.escape(row.classname)}$"],
-        "pytest": ["-k", row.name.partition("[")[0]] if row.classname else [],
-    }
-    command = f"{suite.run} {shlex.join(selection[suite.framework])}" if suite.framework else suite.run
-    if tool or not suite.framework:
-        command = f"{sanitizer.wrapper(tool)}/bin/sh -ec {shlex.quote(command)}"
-    if suite.framework:
-        return "\n".join([*lines, command])
-    # The command's own status need not show the failure, so the test's entry in its JUnit files decides.
-    named = shlex.quote(f' name="{escape(row.name, quote=False)}"')
-    files = " ".join(["/results/*.xml", *(re.sub(r"([^\w*?/.\[\]-])", r"\\\1", each) for each in suite.junit)])
-    entry = f"cat {files} 2>/dev/null | tr '\\n\\047' ' \"' | sed 's/<testcase/\\n&/g' | grep -F {named}"
-    return "\n".join(
-        [
-            *lines,
-            f"{command} || true",
-            f"entry=$({entry})",
-            'echo "$entry"',
-            "! echo \"$entry\" | grep -qE '<failure|<error'",
-        ]
+        run=exports(multiline) + (one_test.script(suite, row, cell.sanitizer(suite)) if row.name != _BUILD else "echo it builds"),
     )
 
 

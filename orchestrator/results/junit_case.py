@@ -38,6 +38,7 @@ _TAG = attrgetter("tag")
 _PASSED, _SKIPPED = Outcome.PASSED, Outcome.SKIPPED  # looking up an enum's member is slow
 _CTEST_COULD_NOT_RUN = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
 _SAYS_NOTHING = frozenset({"", "failed", "failure", "error", "exception", "unexpected exception", "skipped"})
+_NEVER = ("1970-01-01T", "1969-12-31T")  # GoogleTest writes a test that never started as completed, at time zero
 _LAST_WORDS = 1000
 _PLACE = re.compile(r"^((?:[A-Za-z]:)?[^\s:]{1,300}\.\w{1,4}):([0-9]{1,9})(?::|$)", re.MULTILINE)
 _ENDS_IN_PLACE = re.compile(r" at (\S+:[0-9]+)\Z")
@@ -55,7 +56,10 @@ def read_case(element: Element) -> Case:
         claimed = _counted(attributes) or _stated(get("status"), get("result"))
     else:
         claimed = _stated(get("status"), get("result")) if "status" in attributes or "result" in attributes else None
-    if claimed is None and (not len(element) or _SILENT_CHILDREN.issuperset(map(_TAG, element))):
+    detail: Detail | None
+    if "result" in attributes and get("timestamp", "").startswith(_NEVER) and claimed is None and not len(element):
+        outcome, detail = _SKIPPED, _skip_detail("its global test environment kept it from running", "")
+    elif claimed is None and (not len(element) or _SILENT_CHILDREN.issuperset(map(_TAG, element))):
         outcome, detail = _PASSED, None
     elif claimed is None and len(element) == 1 and (skip := element[0]).tag == "skipped":
         outcome, detail = _SKIPPED, _skip_detail(skip.get("message", ""), skip.text or "")

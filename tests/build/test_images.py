@@ -71,6 +71,13 @@ def test_passed_values_reach_every_step_and_no_image(project, engine):
     assert not any(b"s3cret" in path.read_bytes() for path in project.out.rglob("*") if path.is_file())
 
 
+def test_a_changed_passed_value_builds_again_unless_it_is_a_credential(project):
+    project.matrix({"s": sh('report "$(cat seen)"', build='echo "$FLAVOUR" >seen')}, pass_env=["FLAVOUR", "JOB_TOKEN"])
+    assert project.run(FLAVOUR="a", JOB_TOKEN="1").outcomes == {"a": "passed"}
+    assert "building" not in project.run(FLAVOUR="a", JOB_TOKEN="2").stderr
+    assert project.run("--resume", FLAVOUR="b").outcomes == {"b": "passed"}
+
+
 def test_a_failed_setup_is_an_error_of_its_cell_alone(project):
     project.matrix({"s": sh("pass a")}, cuda=["12.4", "13.0"], setup='[ "$MATRIX_CUDA" = 13.0 ] || no-such-tool')
     result = project.run().expect(3)

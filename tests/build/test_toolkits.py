@@ -137,10 +137,19 @@ def test_a_real_older_library_on_the_search_path_is_named(local_project):
     }
     result = local_project.matrix(suites, cuda=["12.9"]).run().expect(3)
     assert [each["status"] for each in result.cells[0]["suites"]] == ["passed", "error", "passed"]
+    assert result.table["planted::T.a"] == ["lost"]
     assert re.search(
         r"libcudart\.so\.12\.4\.127, which is cudart 12\.4\.127 from CUDA 12\.4", result.suite("planted")["reason"]
     )
     assert {each["version"] for each in result.cells[0]["environment"]["libraries"]} == {"12.4.127", "12.9.79"}
+
+
+def test_the_local_engine_removes_no_file_of_the_users(local_project, tmp_path):
+    (tmp_path / "mine.xml").touch()
+    (local_project.folder / "reports").symlink_to(tmp_path)
+    for pattern in (f"{tmp_path}/*.xml", "reports/*.xml"):
+        local_project.matrix({"s": sh("pass a", junit=pattern)}).run().expect(3)
+        assert (tmp_path / "mine.xml").exists()
 
 
 def test_another_toolkits_nvcc_named_by_its_path_is_an_error(local_project):

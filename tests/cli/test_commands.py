@@ -67,7 +67,8 @@ def test_bisect_finds_an_update_and_steps_over_what_does_not_build(releases):
 def build_and_run(engine, folder, dockerfile):
     tag = "tests/repro:1"
     events = list(engine.api.build(str(folder), tag, dockerfile=dockerfile, rm=True, decode=True))
-    assert not any("error" in event for event in events), events
+    if any("error" in event for event in events):
+        return None, str(events)
     container = engine.api.create_container(tag)
     engine.api.start(container)
     status, output = engine.api.wait(container)["StatusCode"], engine.api.logs(container).decode()
@@ -97,6 +98,30 @@ def test_a_repro_folder_shows_the_failure_without_the_product(tools_project, eng
     summary = (folder / "README.md").read_text()
     assert "| cuda | 13.0 | 12.9 |" in summary and "docker build" in summary
     project.command("repro", "--run", project.out).expect(2)
+
+
+@pytest.mark.parametrize("test", ["py::*test_sum[a/1]", "plain::*it's*", "broken::(build)"])
+def test_a_repro_holds_just_the_chosen_failure(tools_project, engine, test):
+    project = tools_project
+    project.write(
+        "tests/test_a.py",
+        """
+        import os, pytest
+        @pytest.mark.parametrize("x", ["a/1", "b"])
+        def test_sum(x): assert x != "b" and os.environ["MATRIX_CUDA"] == "12.9"
+        def test_sum_always(): assert 0
+        """,
+    )
+    entry = '<testcase name=\\"it\'s &lt;a>\\">$([ "$MATRIX_CUDA" = 12.9 ] || echo "<failure/>")</testcase>'
+    suites = {
+        "py": {"run": "A=1 pytest", "framework": "pytest", "gpu": False},
+        "plain": sh(f'fail other; mkdir "$RESULTS_DIR/sub"; echo "<testsuite>{entry}</testsuite>" >"$RESULTS_DIR/sub/r.xml"'),
+        "broken": sh("pass a", build='[ "$MATRIX_CUDA" = 12.9 ]'),
+    }
+    project.matrix(suites, cuda=["12.9", "13.0"]).run("--suite", test.partition(":")[0]).expect(1)
+    project.command("repro", "--run", project.out, "--test", test).expect(0)
+    assert build_and_run(engine, project.folder / "repro", "Dockerfile")[0] == (None if "build" in test else 1)
+    assert build_and_run(engine, project.folder / "repro", "Dockerfile.good")[0] == 0
 
 
 def test_shell_runs_a_command_with_the_gpu_even_when_the_build_fails(gpu_project):
@@ -153,9 +178,10 @@ def test_clean_removes_only_the_products_own(private_engine, tmp_path):
         engine.api.create_volume("mine")
         (cache / "logs").mkdir(exist_ok=True)
         (cache / "logs/mine.txt").touch()
-        for arguments in (["--older-than", "1d"], ["--max-size", "100GiB"], ["--dry-run"]):
+        for arguments in (["--older-than", "90d"], ["--max-size", "100GiB"], ["--dry-run"]):
             project.command("clean", *arguments).expect(0)
             assert engine.api.images(image)
+        project.command("clean", "--older-than", "").expect(2)
         project.command("clean").expect(0)
         assert sorted(tag for each in engine.api.images() for tag in each["RepoTags"] or []) == ["mine:1", images.PLAIN]
         assert [each["Name"] for each in engine.api.volumes()["Volumes"]] == ["mine"]

@@ -108,6 +108,7 @@ TOOLKIT = Contents(nvcc="11.8.89", nvcc_path="/usr/local/cuda-11.8/bin/nvcc")
         ("cublasLt", "/usr/local/cuda-11.8/lib64/libcublasLt.so.11.5.1.109", "11.5.1.109", "from CUDA 11.3"),
         ("cublas", "/opt/wheel/libcublas.so.11", "11", "outside the toolkit"),
         ("cudart", "/opt/libcudart.so.12.4.127", "12.4.127", "from CUDA 12.4"),
+        ("cudart", "/usr/lib/x86_64-linux-gnu/libcudart.so.11.0", "11.0", "outside the toolkit"),
         ("cudnn", "/opt/libcudnn.so.9", "9", ""),
         ("cuda", "/usr/lib/libcuda.so.535.104.05", "535.104.05", ""),
         ("cuda", "/usr/local/cuda/lib64/stubs/libcuda.so", "", "stub"),

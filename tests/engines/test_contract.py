@@ -41,6 +41,7 @@ def test_suites_are_built_run_and_judged(anywhere):
                 check variables test "$MATRIX_CUDA_MAJOR $MATRIX_KIND $SEED $FROM_BEFORE" = "12 a b 12.4 yes"
                 check passed_on test "$TOKEN" = hush-hush-hush
                 check not_passed_on test -z "$OTHER"
+                check no_input test -z "$(cat)"
                 check fresh test ! -e left-behind
                 touch left-behind
                 fail wrong "token $TOKEN"
@@ -60,7 +61,7 @@ def test_suites_are_built_run_and_judged(anywhere):
     for _ in range(2):
         result = anywhere.run(TOKEN="hush-hush-hush", OTHER="x").expect(1)
         assert result.outcomes == {
-            **dict.fromkeys(["built", "variables", "passed_on", "not_passed_on", "fresh"], "passed"),
+            **dict.fromkeys(["built", "variables", "passed_on", "not_passed_on", "no_input", "fresh"], "passed"),
             "wrong": "failed",
         }
         assert [each["status"] for each in result.cells[0]["suites"]] == ["failed", "build_failed", "not_run"]
@@ -80,6 +81,9 @@ def test_nothing_absent_is_green(anywhere):
             "no_tests": sh("""echo '<testsuite/>' >"$RESULTS_DIR/a.xml" """),
             "all_skipped": sh("report a '<skipped/>'"),
             "link": sh('pass a; ln -s /etc/passwd "$RESULTS_DIR/b.xml"'),
+            "linked_folder": sh('pass a; ln -s /etc "$RESULTS_DIR/more"'),
+            "one_of_two": sh('pass a; cp "$RESULTS_DIR/a.xml" one.xml', junit=["one.xml", "two.xml"]),
+            "stopped": sh("pass a; false\npass b"),
             "missing": sh("./no-such-program"),
             "bad_before": sh("pass a", before="echo no luck; false"),
             "unexplained": sh("pass a; exit 5"),
@@ -96,6 +100,9 @@ def test_nothing_absent_is_green(anywhere):
         "no_tests": ("error", "no tests"),
         "all_skipped": ("error", "skipped"),
         "link": ("error", "b.xml is a link"),
+        "linked_folder": ("error", "more is a link"),
+        "one_of_two": ("error", "no JUnit file matches two.xml"),
+        "stopped": ("failed", "status 1"),
         "missing": ("error", "could not start"),
         "bad_before": ("error", "no luck"),
         "unexplained": ("failed", "status 5"),

@@ -52,7 +52,7 @@ def test_a_test_container_gets_nothing_of_the_host(gpu_project, private_engine):
 
 
 def test_an_out_of_memory_kill_has_its_own_reason(project):
-    result = project.matrix({"s": sh("pass a; tail /dev/zero")}, memory="64MiB").run().expect(1)
+    result = project.matrix({"s": sh("tail /dev/zero | cat; pass a")}, memory="64MiB").run().expect(1)
     assert "out of memory" in result.suite("s")["reason"]
 
 
@@ -66,27 +66,27 @@ def test_a_flood_of_output_grows_neither_memory_nor_the_log(project):
 
 
 def test_finished_cells_survive_a_kill_and_resume_runs_the_rest(project, engine):
-    script = f'[ "$MATRIX_N" = 1 ] || [ -n "$GO" ] || {{ {WAIT}; }}; pass a'
-    project.matrix({"s": sh(script)}, axes={"n": [1, 2]}, pass_env="GO")
+    script = f'[ "$MATRIX_N" = 1 ] || [ -n "$GO_KEY" ] || {{ {WAIT}; }}; pass a'
+    project.matrix({"s": sh(script)}, axes={"n": [1, 2]}, pass_env="GO_KEY")
     process = project.start_run("--jobs", "1")
     waiting(project, engine, process, "*n2")
     process.send_signal(signal.SIGKILL)
     project.finish(process)
     servers.wait_until(lambda: all(each["State"] != "running" for each in containers(engine, process)))
-    resumed = project.run("--resume", GO="1").expect(0)
+    resumed = project.run("--resume", GO_KEY="1").expect(0)
     assert resumed.table == {"s::T.a": ["passed", "passed"]}
     assert "n2: running" in resumed.stderr and "n1: running" not in resumed.stderr
     assert not containers(engine, process)
     project.write("nonce", "edited")
-    assert "n1: running" in project.run("--resume", GO="1").expect(0).stderr
+    assert "n1: running" in project.run("--resume", GO_KEY="1").expect(0).stderr
 
 
 def test_two_runs_at_once_leave_each_other_alone(project, engine):
-    project.matrix({"s": sh(f'[ -n "$GO" ] || {{ {WAIT}; }}; pass a')}, pass_env="GO")
+    project.matrix({"s": sh(f'[ -n "$GO_KEY" ] || {{ {WAIT}; }}; pass a')}, pass_env="GO_KEY")
     first = project.start_run()
     container = waiting(project, engine, first)
-    assert "another run" in project.run(GO="1").expect(2).stderr
-    project.command("run", "matrix.yaml", GO="1").expect(0)
+    assert "another run" in project.run(GO_KEY="1").expect(2).stderr
+    project.command("run", "matrix.yaml", GO_KEY="1").expect(0)
     assert "another run" in project.command("clean").expect(3).stderr
     release(engine, container)
     project.finish(first).expect(0)

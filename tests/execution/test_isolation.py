@@ -3,7 +3,7 @@
 import pytest
 
 from tests.rig import images
-from tests.rig.project import Project
+from tests.rig.project import Project, sh
 
 ILLEGAL = "an illegal memory access was encountered"
 # One program for every case: SCRIPT lists its tests as NAME=ACTION.
@@ -16,7 +16,13 @@ GTEST = r"""
 static const char* poison = nullptr;
 static bool corrupt = false;
 static bool first_time(const std::string& name) { return mkdir(("/tmp/" + name).c_str(), 0700) == 0; }
+static bool dies(const char* when) { return getenv("DIE") && std::string(getenv("DIE")) == when; }
+struct Global : testing::Environment {
+  void SetUp() override { if (dies("skip_all")) GTEST_SKIP() << "no device"; }
+  void TearDown() override { if (dies("environment")) FAIL() << "leak"; }
+};
 struct Scripted : testing::Test {
+  static void TearDownTestSuite() { if (dies("fixture")) FAIL() << "leak"; }
   std::string action;
   explicit Scripted(std::string action) : action(action) {}
   void TestBody() override {
@@ -36,8 +42,7 @@ struct Scripted : testing::Test {
   }
 };
 int main(int argc, char** argv) {
-  std::string when = getenv("DIE") ? getenv("DIE") : "";
-  if (when == "before") abort();
+  if (dies("before")) abort();
   testing::InitGoogleTest(&argc, argv);
   std::istringstream script(getenv("SCRIPT"));
   for (std::string word; script >> word;) {
@@ -45,9 +50,12 @@ int main(int argc, char** argv) {
     testing::RegisterTest("T", name.c_str(), nullptr, nullptr, __FILE__, __LINE__,
                           [=]() -> Scripted* { return new Scripted(action); });
   }
+  auto& listeners = testing::UnitTest::GetInstance()->listeners();
+  if (getenv("QUIET")) delete listeners.Release(listeners.default_result_printer());
+  testing::AddGlobalTestEnvironment(new Global);
   int code = RUN_ALL_TESTS();
-  if (when == "after") abort();
-  return when == "status" ? 9 : code;
+  if (dies("after")) abort();
+  return dies("status") ? 9 : code;
 }
 """
 PYTEST = """
@@ -87,10 +95,10 @@ def scripted(tmp_path, any_docker, scripted_image):
     project = Project(tmp_path, {"DOCKER_HOST": any_docker.host}, {"image": scripted_image, "gpus": "none"})
     project.write("test_it.py", PYTEST)
 
-    def run(framework, script, arguments="", flags=(), env=None, **settings):
+    def run(framework, script, arguments="", flags=(), env=None, known=(), **settings):
         command = {"gtest": "scripted", "pytest": "pytest"}[framework]
         suite = {"run": f"{command} {arguments}", "framework": framework, "gpu": False, **settings}
-        result = project.matrix({"s": suite}, env={"SCRIPT": script, **(env or {})}).run(*flags)
+        result = project.matrix({"s": suite}, env={"SCRIPT": script, **(env or {})}, known_issues=[{"test": each} for each in known]).run(*flags)
         result.by_name = {name.removeprefix("test[").rstrip("]"): outcome for name, outcome in result.outcomes.items()}
         result.launches = result.log("s").count("[orchestrate] $ ")
         return result
@@ -200,6 +208,43 @@ def test_repeats_cannot_hide_a_failure(scripted):
     }
 
 
+@pytest.mark.parametrize(
+    ("script", "arguments", "die", "code"),
+    [
+        ("a=fail b=pass", "", "", 0),
+        ("a=illegal b=pass", "", "", 0),
+        ("a=fail b=pass", "", "fixture", 1),
+        ("a=fail b=pass", "", "environment", 1),
+        ("a=illegal b=pass", "", "after", 1),
+        ("b=pass a=illegal", "", "after", 1),
+        ("a=fail b=fail", "--gtest_fail_fast", "", 3),
+    ],
+)
+def test_a_known_failure_hides_nothing_else(scripted, script, arguments, die, code):
+    assert scripted("gtest", script, arguments, env={"DIE": die}, known=["T.a"]).expect(code).by_name["a"] == "known"
+
+
+def test_a_known_failure_does_not_hide_the_commands_after_it(project):
+    project.matrix({"s": sh("fail a; false\nfail b"), "t": sh("fail a; ./missing")}, known_issues=[{"test": "T.a"}])
+    assert [each["status"] for each in project.run().cells[0]["suites"]] == ["failed", "failed"]
+
+
+def test_tests_that_a_global_environment_kept_from_running_have_not_passed(scripted):
+    assert scripted("gtest", "a=fail", env={"DIE": "skip_all"}).expect(3).by_name == {"a": "skipped"}
+    assert scripted("pytest", "a=fail", "--setup-only").expect(3).by_name == {"a": "skipped"}
+
+
+def test_a_program_without_the_default_printer(scripted):
+    result = scripted("gtest", "a=pass b=segfault c=fail d=pass e=exit", env={"QUIET": "1"}).expect(1)
+    assert result.by_name == {"a": "passed", "b": "crashed", "c": "failed", "d": "passed", "e": "crashed"}
+
+
+def test_the_users_shard_holds_after_a_restart(scripted):
+    shard = {"GTEST_TOTAL_SHARDS": "2", "GTEST_SHARD_INDEX": "0"}
+    result = scripted("gtest", "a=segfault b=fail c=pass d=fail e=pass", env=shard).expect(1)
+    assert result.by_name == {"a": "crashed", "c": "passed", "e": "passed"}
+
+
 def test_pytest_stopping_early(scripted):
     assert scripted("pytest", "a=pass b=quit c=pass").expect(1).by_name == {
         "a": "passed",
@@ -215,7 +260,7 @@ def test_pytest_rows_are_those_of_its_own_junit_file(tools_project):
     tools_project.write(
         "tests/test_kinds.py",
         """
-        import helper, os, pytest
+        import helper, os, pytest, sys
         @pytest.fixture
         def broken():
             yield
@@ -227,6 +272,7 @@ def test_pytest_rows_are_those_of_its_own_junit_file(tools_project):
         @pytest.mark.xfail
         def test_expected(): assert 0
         def test_capture(capfd):
+            assert sys.stdout.fileno()
             os.write(1, b"from C")
             assert capfd.readouterr().out == "from C"
         def test_subtests(subtests):
@@ -252,7 +298,13 @@ def test_pytest_rows_are_those_of_its_own_junit_file(tools_project):
     ]
 
 
-@pytest.mark.parametrize("arguments", ["", "-j 3"])
+def test_ctest_stopping_early_loses_the_rest(tools_project):
+    tools_project.write("CTestTestfile.cmake", "add_test(a false)\nadd_test(b false)")
+    tools_project.matrix({"s": {"run": "ctest --stop-on-failure", "framework": "ctest", "gpu": False}})
+    assert tools_project.run().expect(1).outcomes == {"a": "failed", "b": "lost"}
+
+
+@pytest.mark.parametrize("arguments", ["-Q", "-j 3"])
 def test_ctest(tools_project, scripted_image, arguments):
     tools_project.write(
         "CMakeLists.txt",
@@ -264,6 +316,8 @@ def test_ctest(tools_project, scripted_image, arguments):
           add_test(NAME "${action} (1+1)" COMMAND scripted)
           set_tests_properties("${action} (1+1)" PROPERTIES ENVIRONMENT SCRIPT=t=${action})
         endforeach()
+        add_test(NAME "wait ... then" COMMAND true "[ RUN      ] A.b")
+        add_test(NAME idle COMMAND env SCRIPT=t=fail DIE=skip_all scripted)
         add_test(NAME missing COMMAND not-built)
         add_test(NAME off COMMAND false)
         add_test(NAME skips COMMAND false)
@@ -291,6 +345,8 @@ def test_ctest(tools_project, scripted_image, arguments):
         "flaky": "flaky",
         "illegal": "failed",
         "missing": "error",
+        "then": "passed",
+        "idle": "skipped",
         "off": "skipped",
         "skips": "skipped",
         "pattern": "failed",

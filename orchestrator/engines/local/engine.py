@@ -17,7 +17,7 @@ from orchestrator.cuda import hardware
 from orchestrator.cuda.hardware import Hardware
 from orchestrator.engines import pci
 from orchestrator.engines.base import GRACE_SECONDS, Built, Image, Job, Request
-from orchestrator.engines.local.processes import Session
+from orchestrator.engines.local.processes import Session, kill_leftovers
 from orchestrator.engines.local.workspaces import Workspace, remove_tree
 from orchestrator.engines.shell import QUERY_SECONDS, Shell
 from orchestrator.errors import EngineLost, Interrupted, OrchestrateError
@@ -42,6 +42,7 @@ class LocalEngine:
         self._lock = threading.Lock()
         self._sessions: set[Session] = set()
         self._closed = False
+        kill_leftovers()
 
     def survey(self, selection: str, images: Sequence[str], may_pull: bool) -> list[Hardware]:
         with self._session(None, QUERY_SECONDS) as shell:
@@ -69,6 +70,11 @@ class LocalEngine:
             f"the os {cell.axes.get('os')} (this machine is {system})": cell.axes.get("os", system) != system,
             "an image that varies by an axis": any(
                 name == "image" or f"{{{name}}}" in cell.image_template for name in cell.axes.keys() - {"cuda", "os"}
+            ),
+            "`junit` outside the suite's path": any(
+                os.path.normpath(os.path.join(suite.workdir, pattern)).startswith(("/", ".."))
+                for suite in map(cell.suites.__getitem__, recipe.unit_of)
+                for pattern in suite.junit
             ),
             "`toolkit: image` as an axis value": cell.axes.get("toolkit") == "image",
         }
@@ -184,7 +190,7 @@ class LocalEngine:
         # A PATH from `env` or `pass_env` must not hide the toolkit.
         front = shlex.quote(f"{prefix}/bin")
         prelude = f"case :$PATH: in :{front}:*) ;; *) PATH={front}:$PATH ;; esac\n" if prefix else ""
-        return Shell(session, env["HOME"], prelude)
+        return Shell(session, env["HOME"], prelude, str(files.cache_dir("builds")))
 
     def close(self) -> None:
         with self._lock:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import secrets
 import selectors
 import signal
@@ -9,15 +10,29 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from orchestrator import owner
 from orchestrator.engines.shell import STDERR, STDOUT, session_command
 from orchestrator.errors import EngineError, SessionEnded
 
 _MARK = "ORCHESTRATE_SESSION"
 
 
+def _kill_marked(is_unwanted: Callable[[str], bool]) -> None:
+    """A test may start a daemon in a session of its own; only its environment still shows whose it is."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            found = re.search(rf"(?:^|\0){_MARK}=([\w /-]+)".encode(), (process / "environ").read_bytes())
+            if found and is_unwanted(found[1].decode()):
+                os.kill(int(process.name), signal.SIGKILL)
+
+
+def kill_leftovers() -> None:
+    _kill_marked(lambda mark: owner.is_dead(mark.partition("/")[0]))
+
+
 class Session:
     def __init__(self, env: Mapping[str, str], lifetime: float, on_close: Callable[["Session"], None]) -> None:
-        self._mark = secrets.token_hex(8)
+        self._mark = f"{owner.this_process()}/{secrets.token_hex(8)}"
         self._on_close = on_close
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(
@@ -53,12 +68,7 @@ class Session:
         with contextlib.suppress(ProcessLookupError):
             if self._process.returncode is None:
                 os.killpg(self._process.pid, signal.SIGKILL)
-        # A test may start a daemon in a session of its own; only its environment still shows whose it is.
-        mark = f"{_MARK}={self._mark}".encode()
-        for process in Path("/proc").glob("[0-9]*"):
-            with contextlib.suppress(OSError):
-                if mark in (process / "environ").read_bytes().split(b"\0"):
-                    os.kill(int(process.name), signal.SIGKILL)
+        _kill_marked(lambda mark: mark == self._mark)
 
     def close(self) -> None:
         self.kill()

@@ -12,12 +12,18 @@ class Framework(ABC):
     failure_status = 1  # its exit status when tests fail
     most_selected: int | None = None
     timeout_margin = 0.0  # lets a framework that enforces test_timeout itself be first
+    hiding_flags = "(?!)"  # those that would hide which test is running, and are dropped
 
-    def __init__(self, shell: Shell, test_timeout: float) -> None:
+    def __init__(self, shell: Shell, test_timeout: float, invocation: str) -> None:
         self.shell = shell
         self.test_timeout = test_timeout
+        self.invocation = invocation  # the command and its variables
 
-    def prelude(self) -> str:
+    def own_share(self, listed: list[Key]) -> list[Key]:
+        """Of the listed tests, those that the user's command runs."""
+        return listed
+
+    def prelude(self, selected: bool) -> str:
         """Shell text to run before the command."""
         return ""
 

@@ -1,7 +1,9 @@
 """CTest. Each of its tests is a process already, so its own verdicts stand, but for an early exit."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from orchestrator.engines.shell import Shell
 from orchestrator.execution.frameworks.base import Framework
@@ -12,7 +14,10 @@ from orchestrator.text import one_line
 
 _OUTPUT = re.compile(r"(\d+): (.*\n?)")
 _START = re.compile(r" +Start +(\d+): (.*?)(?: \(run \d+/\d+\))?\n")
-_RESULT = re.compile(r" *(?:\d+/\d+)? +Test +#(\d+): (.*?) \.+ *(?:\*\*\*)?(\S[\s\S]*?) *([\d.]+) sec\n")
+_RESULT = re.compile(
+    r" *(?:(\d+)/(\d+))? +Test +#(\d+): (.*) \.+ *(?:\*\*\*)?"
+    r"((?:Passed|Failed|Skipped|Not Run|Timeout|Exception|Subprocess)[\s\S]*?) *([\d.]+) sec\n"
+)
 _OPEN_RESULT = re.compile(r" *(?:\d+/\d+)? +Test +#\d+: ")
 _LISTED = re.compile(r"^ +Test +#(\d+): (.*?)(?: \(Disabled\))?$", re.MULTILINE)
 _PREAMBLE = ("Test command: ", "Working Directory: ", "Test timeout computed to be: ", "Environment variable")
@@ -27,16 +32,26 @@ _SIGNALS = {
 }
 
 
+@dataclass
+class _InnerTests:
+    """What a GoogleTest program printed. CTest looks only at its exit status."""
+
+    began: bool = False
+    running: str = ""
+    any_ended: bool = False
+
+
 class CTest(Framework):
     failure_status = 8
     most_selected = 150  # its regular expressions have a size limit
     timeout_margin = 3.0
+    hiding_flags = "-Q|--quiet|--progress"
 
-    def __init__(self, shell: Shell, test_timeout: float) -> None:
-        super().__init__(shell, test_timeout)
+    def __init__(self, shell: Shell, test_timeout: float, invocation: str) -> None:
+        super().__init__(shell, test_timeout, invocation)
         self._keys: dict[str, Key] = {}
         self._taken: set[Key] = set()
-        self._unfinished: dict[Key, str] = {}
+        self._inner: dict[Key, _InnerTests] = defaultdict(_InnerTests)
         self._held = ""
 
     def arguments(self, selection: Sequence[Key] | None, report: str, one_process: bool) -> list[str]:
@@ -46,7 +61,7 @@ class CTest(Framework):
         names = (re.sub(r"([][\\^$.|?*+()])", r"\\\1", classname) for classname, _ in selection)
         return [*arguments, "-R", f"^({'|'.join(names)})$", *(["-j1"] if one_process else [])]
 
-    def prelude(self) -> str:
+    def prelude(self, selected: bool) -> str:
         return "unset CTEST_PROGRESS_OUTPUT CLICOLOR_FORCE\n"
 
     def listing_arguments(self) -> list[str]:
@@ -70,9 +85,10 @@ class CTest(Framework):
             elif found := _START.fullmatch(line):
                 key = self._key(found[1], found[2])
                 process.began(key, found[1])
-                self._unfinished.pop(key, None)
+                self._inner.pop(key, None)
             elif found := _RESULT.fullmatch(line):
-                self._ended(self._key(found[1], found[2]), found[1], found[3], float(found[4]), process)
+                self._ended(self._key(found[3], found[4]), found[3], found[5], float(found[6]), process)
+                process.cut_short = found[1] != found[2] if found[1] else process.cut_short
             elif _OPEN_RESULT.match(line) and line.count("\n") < 20:
                 self._held = line  # a reason that quotes regular expressions runs over several lines
             elif re.match(r"\d+% tests passed|No tests were found", line):
@@ -80,17 +96,26 @@ class CTest(Framework):
             else:
                 process.printed(line)
         process.stopped_on_purpose = process.finished
+        process.is_watched = True
         return text
 
     def _printed(self, key: Key, line: str, process: Process) -> None:
-        if not line.startswith(_PREAMBLE):
-            process.printed(line, key)
-        if inner := _INNER_TEST.search(line):
-            self._unfinished[key] = inner[2] if "RUN" in inner[1] else ""
+        if line.startswith(_PREAMBLE):
+            return
+        process.printed(line, key)
+        if event := _INNER_TEST.search(line):
+            inner = self._inner[key]
+            inner.running = event[2] if "RUN" in event[1] else ""
+            inner.any_ended |= "OK" in event[1] or "FAILED" in event[1]
+        elif line.startswith("[==========] Running "):
+            self._inner[key].began = True
 
     def _ended(self, key: Key, worker: str, verdict: str, seconds: float, process: Process) -> None:
-        if verdict.startswith("Passed") and self._unfinished.get(key):
-            outcome, message = Outcome.CRASHED, f"the process exited with status 0 during {self._unfinished[key]}"
+        inner = self._inner.pop(key, None)
+        if verdict.startswith("Passed") and inner and inner.running:
+            outcome, message = Outcome.CRASHED, f"the process exited with status 0 during {inner.running}"
+        elif verdict.startswith("Passed") and inner and inner.began and not inner.any_ended:
+            outcome, message = Outcome.SKIPPED, "its GoogleTest program ran no test, or skipped them all"
         elif verdict.startswith("Passed"):
             outcome, message = Outcome.PASSED, ""
         elif verdict.startswith(("Skipped", "Not Run (Disabled)")):
@@ -111,7 +136,7 @@ class CTest(Framework):
 
     def conclude(self, process: Process, report: Callable[[], JUnitReport | None]) -> None:
         self._held = ""
-        # With --quiet there is no console to read.
+        # A preset may make it quiet, and then there is no console to read.
         if not process.steps and (written := report()):
             process.finished = process.stopped_on_purpose = not written.problems
             for case in written.cases:

@@ -7,26 +7,26 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from orchestrator import files
+from orchestrator import files, limits
 from orchestrator.engines.shell import Shell
 from orchestrator.execution.frameworks.base import Framework
 from orchestrator.execution.process import Key, Process, Step
 from orchestrator.results.junit_reader import JUnitReport
-from orchestrator.results.model import Outcome
+from orchestrator.results.model import Outcome, Status
 
 _PLUGIN = "orchestrate_pytest"
 
 
 class Pytest(Framework):
-    def __init__(self, shell: Shell, test_timeout: float) -> None:
-        super().__init__(shell, test_timeout)
+    def __init__(self, shell: Shell, test_timeout: float, invocation: str) -> None:
+        super().__init__(shell, test_timeout, invocation)
         shell.write(f"{_PLUGIN}.py", (files.SHIPPED / "images" / f"{_PLUGIN}.py").read_text(encoding="utf-8"))
         self._token = secrets.token_hex(8)
         self._event = re.compile(rf"{self._token}(.*)\n")
         self._nodes: dict[Key, str] = {}
         self._has_workers = False
 
-    def prelude(self) -> str:
+    def prelude(self, selected: bool) -> str:
         return (
             f'export PYTHONUNBUFFERED=1 PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{shlex.quote(self.shell.scratch)}\n'
         )
@@ -57,6 +57,7 @@ class Pytest(Framework):
         return key
 
     def read(self, text: str, process: Process) -> str:
+        process.is_watched = True
         parts = self._event.split(text)
         for index, part in enumerate(parts):
             if index % 2 == 0:
@@ -65,7 +66,7 @@ class Pytest(Framework):
             try:
                 self._take(json.loads(part), process)
             except ValueError:  # another process wrote into the middle of it
-                process.problems.append("a test's own output garbled pytest's report")
+                process.problems.append((Status.ERROR, "a test's own output garbled pytest's report"))
         return "".join(parts[::2])
 
     def _take(self, event: dict[str, Any], process: Process) -> None:
@@ -86,3 +87,10 @@ class Pytest(Framework):
     def conclude(self, process: Process, report: Callable[[], JUnitReport | None]) -> None:
         if process.stopped_on_purpose:
             process.running.clear()
+        if not process.finished:
+            # What pytest had captured of the tests that were running; the plugin keeps it in named files.
+            for key, running in process.running.items():
+                captures = f"{shlex.quote(self.shell.scratch)}/captured-{shlex.quote(running.worker)}-*"
+                last = self.shell.ask(f'for file in {captures}; do tail -c {limits.OUTPUT_CHARS // 4} "$file" 2>&-; done')
+                process.printed(last, key)
+            self.shell.ask(f"rm -f {shlex.quote(self.shell.scratch)}/captured-*")

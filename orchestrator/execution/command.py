@@ -1,0 +1,80 @@
+"""A suite with no framework: one command, and the JUnit files that it writes."""
+
+import posixpath
+import shlex
+import time
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from orchestrator.analysis import globs
+from orchestrator.cuda import compatibility, contents, hardware
+from orchestrator.cuda.contents import Contents
+from orchestrator.cuda.hardware import Hardware
+from orchestrator.engines.base import Request
+from orchestrator.engines.shell import Shell, exports
+from orchestrator.errors import EngineError, OrchestrateError
+from orchestrator.execution import collect, sanitizer
+from orchestrator.execution.isolation import Isolator
+from orchestrator.execution.launcher import OOM_SCRIPT, Launcher, Stage, oom_kills
+from orchestrator.execution.process import Key, Step
+from orchestrator.execution.trouble import NOT_STARTED
+from orchestrator.log import Log
+from orchestrator.matrix.settings import Suite
+from orchestrator.results.junit_reader import read_junit
+from orchestrator.results.model import FAILING, Attempt, Case, Detail, Library, Outcome, Status, test_id
+from orchestrator.text import one_line, printable
+from orchestrator.execution.task import Observed, Task
+
+
+def run_command(stage: Stage, task: Task, found: Observed) -> None:
+    process, troubles = stage.process(), found.troubles
+    wrapper = sanitizer.wrapper(stage.sanitizer)
+    marker = shlex.quote(f"{stage.shell.scratch}/last-line")
+    script = _marking_last_line(stage, marker)
+    command = f"exec {wrapper}/bin/sh -ec {shlex.quote(script)}" if wrapper else script
+    stage.log.note(f"$ {stage.suite.run}")
+    stage.run(process, command, process.echo, lambda: stage.deadline)
+    fatal = troubles.add_fatal(process)
+    if process.broken:
+        return
+    patterns = [f"{stage.shell.scratch}/results", *stage.suite.junit]
+    copies, refused = collect.fetch(stage.shell, stage.folder, patterns, stage.place, stage.log.secrets)
+    report = read_junit(copies)
+    wants = task.wants()
+    found.cases = [_located(case, task) for case in report.cases if wants(case[:2])]
+    found.nothing_selected = bool(report.cases) and not found.cases
+    for problem in (*refused, *report.problems):
+        troubles.add(Status.ERROR, problem, process.output.text, complete=False)
+    failed = any(case.outcome in (*FAILING, Outcome.FLAKY) for case in report.cases)
+    if process.sanitizer_error:
+        troubles.add(Status.FAILED, process.sanitizer_error, process.output.text)
+    elif fatal or process.out_of_memory:
+        return
+    elif not copies and not refused:
+        where = " or ".join(["$RESULTS_DIR", *stage.suite.junit])
+        troubles.add_silent_end(process, f"and wrote no JUnit file to {where}")
+    elif process.exit.signal or process.exit.code in NOT_STARTED or (process.exit.code and report.cases and not failed):
+        troubles.add_unexplained(process)
+        troubles.complete = False
+    elif process.exit.code and script != stage.suite.run and not stage.shell.ask(f"[ ! -e {marker} ] || echo reached"):
+        # Or a known failure could hide every test after it.
+        reason = "`run` stopped at a failing command before its last line; add `|| true` to go on"
+        troubles.add(Status.ERROR, reason, process.output.text, complete=False)
+
+
+def _marking_last_line(stage: Stage, marker: str) -> str:
+    """Unchanged where the last line is not a command of its own, or needs the status of the one before."""
+    start, _, last = stage.suite.run.rpartition("\n")
+    if not start or start.endswith("\\") or "<<" in start or "$?" in last:
+        return stage.suite.run
+    is_whole = stage.shell.ask(f"/bin/sh -nc {shlex.quote(start)} 2>&- && echo whole")
+    return f"{start}\n: >{marker}\n{last}" if is_whole else stage.suite.run
+
+
+def _located(case: Case, task: Task) -> Case:
+    if not case.detail or not case.detail.file:
+        return case
+    return case._replace(detail=replace(case.detail, file=task.in_project(case.detail.file)))
+
+
