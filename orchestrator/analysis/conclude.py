@@ -19,6 +19,7 @@ def conclude(
     started: str = "",
     seconds: float = 0.0,
     interrupted: bool = False,
+    selection: str = "",
     applied_issues: Sequence[KnownIssue] = (),
 ) -> Run:
     """`applied_issues` are those that columns from stored runs already refer to. They excuse nothing further."""
@@ -44,6 +45,7 @@ def conclude(
         started=started,
         seconds=seconds,
         interrupted=interrupted,
+        selection=selection,
     )
     return replace(run, findings=find(run), changes=None if baseline is None else compare(baseline, run))
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from orchestrator.analysis.causes import signature
+from orchestrator.analysis.causes import cause, grave_signs, headline, signature
 from orchestrator.results.model import (
     FAILING,
     NOT_EXECUTED,
     PASSING,
     CellResult,
     Change,
+    Detail,
     Outcome,
+    Row,
     Run,
     Status,
     SuiteResult,
@@ -29,8 +31,9 @@ _FACTS = (
     "base_image",
     "base_digest",
 )
-_KINDS = ("regression", "vanished", "fix", "added", "environment")
+_KINDS = ("regression", "vanished", "changed", "fix", "added", "environment")
 _NO_RESULT = frozenset({Status.ERROR, Status.INCOMPATIBLE, Status.NOT_RUN})
+_WENT_WRONG = FAILING | {Outcome.FLAKY, Outcome.KNOWN}
 _ABSENT = Outcome.ABSENT.value
 
 
@@ -64,7 +67,7 @@ def gated_exit_code(run: Run) -> int:
             name = suite_of.get(change.subject, change.subject)
             if cell.allow_failure or any(suite.excused for suite in cell.suites if suite.name == name):
                 continue
-            if _was_deleted(change, cell) and change.subject not in suite_of:
+            if _was_deleted(change, cell) and change.subject not in suite_of and "--test " not in run.selection:
                 continue
         if (change.old, change.new) != (Outcome.SKIPPED, Outcome.ABSENT):
             counted.add(change.kind)
@@ -145,17 +148,36 @@ def _test_changes(old: Run, new: Run, partners: Sequence[int | None]) -> Iterato
         for index, partner in enumerate(partners):
             was = old_row.outcomes[partner] if old_row and partner is not None else Outcome.ABSENT
             now = new_row.outcomes[index] if new_row else Outcome.ABSENT
-            if was is now or (suite := suites[index].get(row.suite)) is None:
+            if (was is now and now not in _WENT_WRONG) or (suite := suites[index].get(row.suite)) is None:
                 continue
             if new_row is None and not suite.complete:
                 now = Outcome.LOST
-            kind = _kind(was, now, suite.allow_flaky)
+            kind = "" if was is now else _kind(was, now, suite.allow_flaky)
+            if not kind and old_row and new_row and partner is not None and {was, now} <= _WENT_WRONG:
+                yield from _cause_changes(old_row, partner, new_row, index, new.cells[index].id, suite.allow_flaky)
             if kind == "added" and (row.suite, partner) not in reported_before:
                 continue
             if kind == "vanished" and (row.suite, index) not in reported_now:
                 continue
             if kind:
                 yield Change(kind, new.cells[index].id, test_id, was.value, now.value)
+
+
+def _cause_changes(old: Row, partner: int, new: Row, index: int, cell: str, allow_flaky: bool) -> Iterator[Change]:
+    """A test that went wrong in both runs, but perhaps not in the same way."""
+    was, now = old.outcomes[partner], new.outcomes[index]
+    before, after = old.details.get(partner, Detail()), new.details.get(index, Detail())
+    if (was, before) == (now, after):
+        return
+    counts = now in FAILING or (now is Outcome.FLAKY and not allow_flaky)
+    worse = grave_signs(now, after) - grave_signs(was, before)
+    if worse or cause(before.message) != cause(after.message):
+        kind = "regression" if worse and counts else "changed"
+        yield Change(kind, cell, new.id, _in_brief(was, before), _in_brief(now, after))
+
+
+def _in_brief(outcome: Outcome, detail: Detail) -> str:
+    return f"{outcome} ({headline(detail.message)})" if detail.message else outcome.value
 
 
 def _reported(run: Run) -> set[tuple[str, int]]:

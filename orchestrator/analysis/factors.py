@@ -10,6 +10,7 @@ from orchestrator.results.model import CellResult
 Cells = int
 NEWER_THAN_DRIVER = "the toolkit is newer than the driver"
 NO_VALUE = "(none)"
+_OF_THE_GPU = (NEWER_THAN_DRIVER, "driver", "gpu", "gpus", "forward_compat")
 
 
 def members(cells: Cells) -> Iterator[int]:
@@ -45,8 +46,8 @@ class Factor:
         return [run for run in runs if run]
 
 
-def factors_of(cells: Sequence[CellResult]) -> list[Factor]:
-    """Those that vary, the plainest first."""
+def factors_of(cells: Sequence[CellResult], gpu: bool = True) -> list[Factor]:
+    """Those that vary, the plainest first. Without `gpu`, only those that can matter to what never uses one."""
     axes = dict.fromkeys(axis for cell in cells for axis in cell.axes)
     ranked = sorted(axes, key=lambda axis: axis != "cuda")
     factors = [_factor(axis, "axis", [cell.axes.get(axis, NO_VALUE) for cell in cells]) for axis in ranked]
@@ -57,13 +58,13 @@ def factors_of(cells: Sequence[CellResult]) -> list[Factor]:
         "gpu": [environment.gpu for environment in environments],
         "compiler": [environment.host_compiler.partition(".")[0] for environment in environments],
         "os": [environment.os for environment in environments],
-        "arch": [environment.compute_capability or environment.arch for environment in environments],
+        "arch": [(gpu and environment.compute_capability) or environment.arch for environment in environments],
     }
     factors += [_factor(name, "environment", values) for name, values in facts.items() if name not in axes]
     loaded = [{library.name: library.version for library in environment.libraries} for environment in environments]
     for name in dict.fromkeys(name for libraries in loaded for name in libraries if name != "cuda"):
         factors.append(_factor(name, "library", [libraries.get(name, "") for libraries in loaded]))
-    return [factor for factor in factors if len(factor.cells) > 1]
+    return [factor for factor in factors if len(factor.cells) > 1 and (gpu or factor.name not in _OF_THE_GPU)]
 
 
 def _newer_than_driver(cell: CellResult) -> str:

@@ -1,31 +1,32 @@
 """Groups what was seen by cause and by where it happens, and puts each group into words."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, reduce
 from operator import or_
 from typing import TypeVar
 
 from orchestrator.analysis.causes import headline
 from orchestrator.analysis.factors import Cells, members
+from orchestrator.analysis.message_patterns import pattern_for
 from orchestrator.analysis.patterns import Explainer, Explanation, Words
-from orchestrator.analysis.sightings import Sighting, sightings
+from orchestrator.analysis.phrases import share_of
+from orchestrator.analysis.sightings import Sighting, sightings, telling_name
 from orchestrator.analysis.suggestions import Suggester
 from orchestrator.cuda.error_codes import explanations
 from orchestrator.results.model import FAILING, Detail, Finding, Outcome, Run
 from orchestrator.text import count, one_line
 
 _Key = TypeVar("_Key", bound=Hashable)
-_NOT_COMPATIBILITY = "everywhere: not a compatibility problem"
 # In the order that findings are listed.
 _WORDS = {
-    "build": Words("fails to build", "builds", _NOT_COMPATIBILITY),
-    "failure": Words("fails", "passes", _NOT_COMPATIBILITY),
-    "trouble": Words("happens", "does not happen", "everywhere", says_never_clear=False),
-    "flaky": Words("is flaky", "passes", _NOT_COMPATIBILITY),
-    "fixed": Words("now passes", "still fails", "everywhere", says_never_clear=False),
-    "known": Words("fails", "passes", "everywhere"),
-    "skipped": Words("skipped", "runs", "everywhere"),
-    "coverage": Words("exists", "is absent", "everywhere"),
+    "build": Words("fails to build", "builds", is_fault=True),
+    "trouble": Words("happens", "does not happen", says_never_clear=False),
+    "failure": Words("fails", "passes", is_fault=True),
+    "flaky": Words("is flaky", "passes", is_fault=True),
+    "fixed": Words("now passes", "still fails", says_never_clear=False),
+    "known": Words("fails", "passes"),
+    "skipped": Words("skipped", "runs"),
+    "coverage": Words("exists", "is absent"),
 }
 _UNTITLED = {"skipped": "skipped with no reason given", "coverage": "tests that exist in only some cells"}
 # Past this many places for one cause, a place stands alone only with many of its tests or several cells.
@@ -36,11 +37,11 @@ _MOST_NOTED_ERRORS = 3
 
 
 def find(run: Run) -> tuple[Finding, ...]:
-    explainer, suggester = Explainer(run.cells), Suggester(run)
+    explainers, suggester = {gpu: Explainer(run.cells, gpu) for gpu in (False, True)}, Suggester(run)
     found = [
         (group[0].excused, _finding(run, group, explanation, suggester))
         for same_cause in _grouped(sightings(run), lambda seen: (seen.kind, seen.cause, seen.excused)).values()
-        for group, explanation in _by_pattern(same_cause, explainer)
+        for group, explanation in _by_pattern(same_cause, explainers)
     ]
     kinds = list(_WORDS)
     found.sort(
@@ -59,10 +60,16 @@ def _grouped(seen: Iterable[Sighting], key: Callable[[Sighting], _Key]) -> dict[
     return groups
 
 
-def _by_pattern(seen: Sequence[Sighting], explainer: Explainer) -> Iterator[tuple[list[Sighting], Explanation]]:
+def _by_pattern(
+    seen: Sequence[Sighting], explainers: Mapping[bool, Explainer]
+) -> Iterator[tuple[list[Sighting], Explanation]]:
     """A summary has to be true of every test in its finding, so one cause can make several."""
     words = _WORDS[seen[0].kind]
-    explain = cache(lambda hit, clear: explainer.explain(hit, clear, words))
+    cached = cache(lambda hit, clear, gpu: explainers[gpu].explain(hit, clear, words))
+
+    def explain(sighting: Sighting) -> Explanation:
+        return cached(sighting.hit, sighting.clear, sighting.gpu)
+
     by_place = _grouped(seen, lambda sighting: sighting.hit)
     scattered: list[Sighting] = []
     for group in by_place.values():
@@ -70,17 +77,17 @@ def _by_pattern(seen: Sequence[Sighting], explainer: Explainer) -> Iterator[tupl
         if len(by_place) > _MOST_PATTERNS and by_chance:
             scattered += group
             continue
-        for alike in _grouped(group, lambda sighting: explain(sighting.hit, sighting.clear).summary).values():
-            explanation = explain(alike[0].hit, alike[0].clear)
+        for alike in _grouped(group, lambda sighting: explain(sighting).summary).values():
+            explanation = explain(min(alike, key=lambda sighting: sighting.gpu))
             if explanation.is_pattern:
                 yield alike, explanation
             else:
                 scattered += alike
     one_place = len({sighting.hit for sighting in scattered}) == 1
-    if one_place and len({explain(sighting.hit, sighting.clear).summary for sighting in scattered}) == 1:
-        yield scattered, explain(scattered[0].hit, scattered[0].clear)
+    if one_place and len({explain(sighting).summary for sighting in scattered}) == 1:
+        yield scattered, explain(scattered[0])
     elif scattered:
-        share = explainer.share(_all_hit(scattered), reduce(or_, (sighting.clear for sighting in scattered)))
+        share = share_of(_all_hit(scattered), reduce(or_, (sighting.clear for sighting in scattered)))
         yield scattered, Explanation(f"no pattern: {words.hit} in {share}, differently from test to test")
 
 
@@ -105,11 +112,18 @@ def _finding(run: Run, group: Sequence[Sighting], explanation: Explanation, sugg
         notes.append("A known issue says that this fails. Narrow or remove the entry.")
     entries = ""
     if first.kind in ("build", "failure", "flaky") and all(sighting.hit == hit for sighting in group):
-        messages = dict.fromkeys(detail.message for sighting in group for detail in sighting.details)
-        if rows:
-            entries = suggester.for_tests(rows, hit, messages, title)
-        else:
-            entries = suggester.for_build(suites, hit, messages, title)
+        failures = dict.fromkeys(
+            (detail.message, telling_name(sighting.row) if len(rows) > 1 else "")
+            for sighting in group
+            for detail in sighting.details
+        )
+        # An entry without a message would excuse any failure, so none is offered.
+        if message := pattern_for(failures):
+            entries = (
+                suggester.for_tests(rows, hit, message, title)
+                if rows
+                else suggester.for_build(suites, hit, message, title)
+            )
     return Finding(
         kind=first.kind,
         title=title,

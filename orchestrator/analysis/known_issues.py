@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from orchestrator import selectors, versions
 from orchestrator.analysis import globs
+from orchestrator.analysis.causes import grave_signs
 from orchestrator.results.model import FAILING, CellResult, Detail, KnownIssue, Outcome, Row, Status, SuiteResult
 
 Numbered = Mapping[int, KnownIssue]  # by index into Run.known_issues
@@ -38,8 +39,8 @@ def _dotted(arch: str) -> str:
     return re.sub(r"(?:sm_|compute_)?(?<![0-9.])([0-9]+)([0-9])(?![0-9.])(?:-real|-virtual)?", r"\1.\2", arch)
 
 
-def _describes(issue: KnownIssue, *texts: str) -> bool:
-    return not issue.message or any(re.search(issue.message, text) for text in texts)
+def _describes(issue: KnownIssue, message: str, output: str = "") -> bool:
+    return not issue.message or bool(re.search(issue.message, message) or (output and re.search(issue.message, output)))
 
 
 def mark_tests(rows: Sequence[Row], cells: Sequence[CellResult], issues: Numbered) -> list[Row]:
@@ -68,10 +69,12 @@ def mark_tests(rows: Sequence[Row], cells: Sequence[CellResult], issues: Numbere
 def _marked(outcome: Outcome, detail: Detail | None, issue: KnownIssue) -> Outcome | None:
     if outcome is Outcome.PASSED:
         return Outcome.FIXED
+    if outcome not in FAILING and outcome is not Outcome.FLAKY:
+        return None
     detail = detail or Detail()
-    if (outcome in FAILING or outcome is Outcome.FLAKY) and _describes(issue, detail.message, detail.output):
-        return Outcome.KNOWN
-    return None
+    # The output quotes source and earlier checks, so it may still hold the old failure's words.
+    output = "" if issue.message and grave_signs(outcome, detail) else detail.output
+    return Outcome.KNOWN if _describes(issue, detail.message, output) else None
 
 
 def mark_build(suite: SuiteResult, cell: CellResult, issues: Numbered) -> SuiteResult:

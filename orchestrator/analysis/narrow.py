@@ -1,10 +1,16 @@
 """Cuts a baseline down to what the command line chose, so that the rest does not count as vanished."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from orchestrator.analysis import globs
 from orchestrator.results.model import CellResult, Row, Run
+
+
+def selection_of(suites: Sequence[str], tests: Sequence[str]) -> str:
+    flags = [*(("--suite", suite) for suite in suites), *(("--test", test) for test in tests)]
+    return " ".join(map(shlex.join, flags))
 
 
 def narrowed(run: Run, keeps_cell: Callable[[CellResult], bool], suites: Sequence[str], tests: Sequence[str]) -> Run:

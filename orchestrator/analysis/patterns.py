@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
+from orchestrator.analysis.caveats import missing_cell_notes, no_evidence, one_sided_notes, range_notes
 from orchestrator.analysis.factors import NEWER_THAN_DRIVER, Cells, Factor, factors_of, members
+from orchestrator.analysis.phrases import conditions, listed, named, share_of, span, spans
 from orchestrator.results.model import CellResult
-from orchestrator.text import count
 
-_MOST_LISTED = 8
 _MOST_IN_COMBINATIONS = 8
 
 
 class Words(NamedTuple):
     hit: str
     clear: str
-    everywhere: str
+    is_fault: bool = False  # whether happening on every toolkit clears the toolkits
     says_never_clear: bool = True  # whether it matters that no cell is clear
 
 
@@ -31,9 +31,11 @@ class Explanation:
 class Explainer:
     """Cells that are neither hit nor clear are no evidence, and nothing is claimed about them."""
 
-    def __init__(self, cells: Sequence[CellResult]) -> None:
+    def __init__(self, cells: Sequence[CellResult], gpu: bool = True) -> None:
         self._cells = cells
-        self._factors = factors_of(cells)
+        self._all = (1 << len(cells)) - 1
+        self._factors = factors_of(cells, gpu)
+        self._axes = [factor for factor in factors_of(cells) if factor.kind == "axis"]
 
     def explain(self, hit: Cells, clear: Cells, words: Words) -> Explanation:
         if not clear:
@@ -43,30 +45,42 @@ class Explainer:
         if telling := [factor for factor in separating if _is_pattern(factor, hit, clear)]:
             return self._by_one(telling[0], separating, hit, clear, words)
         combinable = [factor for factor in factors if factor.kind != "library"][:_MOST_IN_COMBINATIONS]
-        found = self._by_all_of(combinable, hit, clear, words) or _by_either_of(combinable, hit, clear, words)
+        found = self._by_all_of(combinable, hit, clear, words) or self._by_either_of(combinable, hit, clear, words)
         if found:
             return found
         if separating:
-            return Explanation(f"no pattern: {_contrast(separating[0], hit, clear, words)}", is_pattern=False)
-        return Explanation(f"no pattern: {words.hit} in {self.share(hit, clear)}", is_pattern=False)
+            caveat = self._no_evidence(separating[0].spread(hit | clear), hit, clear)
+            return Explanation(f"no pattern: {_contrast(separating[0], hit, clear, words)}{caveat}", is_pattern=False)
+        return Explanation(f"no pattern: {words.hit} in {share_of(hit, clear)}", is_pattern=False)
 
-    def share(self, hit: Cells, clear: Cells) -> str:
-        return f"{hit.bit_count()} of {count((hit | clear).bit_count(), 'cell')}"
+    def _no_evidence(self, claimed: Cells, hit: Cells, clear: Cells) -> str:
+        return no_evidence(claimed & ~(hit | clear), self._axes, self._cells)
+
+    def _everywhere(self, words: Words) -> str:
+        if not words.is_fault:
+            return f"{words.hit} everywhere"
+        toolkits = {cell.axes.get("cuda") or cell.environment.toolkit for cell in self._cells}
+        if len(toolkits - {""}) > 1:
+            return f"{words.hit} everywhere: not a compatibility problem"
+        what = [] if "" in toolkits else [f"on cuda {toolkits.pop()} only"]
+        what += [f"with {named(axis, listed(list(axis.cells)))}" for axis in self._axes]
+        return f"{words.hit} everywhere it ran: {', '.join(what) or f'in {self._ids(self._all)}'}"
 
     def _never_clear(self, hit: Cells, words: Words) -> Explanation:
         if len(self._cells) == 1:
             return Explanation(f"{words.hit} in the only cell")
         if hit.bit_count() == len(self._cells):
-            return Explanation(f"{words.hit} {words.everywhere}")
+            return Explanation(self._everywhere(words))
         whole = (factor for factor in self._factors if factor.kind == "axis" and factor.spread(hit) == hit)
         factor = next(whole, None)
-        where = f"on {_named(factor, _listed(_spans(factor, hit)))}" if factor else f"in {self._ids(hit)}"
+        where = f"on {named(factor, listed(spans(factor, hit)))}" if factor else f"in {self._ids(hit)}"
+        notes = range_notes([factor] if factor else [], [hit], hit)
         simple = factor is not None and _is_pattern(factor, hit, factor.known & ~hit)
         caveat = f"; no other cell shows that it {words.clear}" if words.says_never_clear else ""
-        return Explanation(f"{words.hit} {where}{caveat}", is_pattern=simple)
+        return Explanation(f"{words.hit} {where}{caveat}", notes=tuple(notes), is_pattern=simple)
 
     def _ids(self, cells: Cells) -> str:
-        return _listed([self._cells[index].id for index in members(cells)])
+        return listed([self._cells[index].id for index in members(cells)])
 
     def _by_one(self, best: Factor, separating: list[Factor], hit: Cells, clear: Cells, words: Words) -> Explanation:
         newer = any(factor.kind == "condition" and factor.cells["yes"] & hit for factor in separating)
@@ -74,18 +88,23 @@ class Explainer:
             summary = f"{words.hit} only where {NEWER_THAN_DRIVER}"
         else:
             summary = _contrast(best, hit, clear, words) + (f": only where {NEWER_THAN_DRIVER}" if newer else "")
+        # "Only where" also speaks of every cell whose toolkit is not newer.
+        not_newer = sum(factor.cells["no"] for factor in separating if newer and factor.kind == "condition")
+        summary += self._no_evidence(best.spread(hit | clear) | not_newer, hit, clear)
         rivals = [f for f in separating if f is not best and f.kind == "axis" and _is_pattern(f, hit, clear)]
         if rivals:
-            summary += f"; {_listed([factor.name for factor in (best, *rivals)])} cannot be told apart in this run"
+            summary += f"; {listed([factor.name for factor in (best, *rivals)])} cannot be told apart in this run"
         notes = [
-            f"The {factor.name} changes there too ({_listed(factor.values_in(hit))} against "
-            f"{_listed(factor.values_in(clear))}), so this run cannot tell it apart from {best.name}."
+            f"The {factor.name} changes there too ({listed(factor.values_in(hit))} against "
+            f"{listed(factor.values_in(clear))}), so this run cannot tell it apart from {best.name}."
             for factor in separating
             if factor.kind == "environment" and factor is not best and best.kind != "condition"
         ]
         notes += self._library_notes(best, hit, clear)
-        if best.ordered and any(len(run) > 1 for cells in (hit, clear) for run in best.stretches(cells)):
-            notes.append(f"Ranges stand for the versions that ran: {', '.join(best.values_in(hit | clear))}.")
+        notes += range_notes([best], [hit, clear], hit | clear)
+        if best.kind == "axis":
+            others = [factor for factor in self._factors if factor.kind == "axis" and factor not in separating]
+            notes += one_sided_notes(others, hit, hit | clear)
         return Explanation(summary, _axes_of([best, *rivals]), tuple(notes))
 
     def _by_all_of(self, factors: list[Factor], hit: Cells, clear: Cells, words: Words) -> Explanation | None:
@@ -100,16 +119,33 @@ class Explainer:
                     fitting.append([factor for factor, _ in parts])
             if fitting:
                 best, *others = fitting
-                summary = f"{words.hit} only {_conditions(best, hit)}"
-                notes = [f"It fits as well that it {words.hit} only {_conditions(o, hit)}." for o in others[:2]]
+                summary = f"{words.hit} only {conditions(best, hit)}{self._no_evidence(self._all, hit, clear)}"
+                notes = [f"It fits as well that it {words.hit} only {conditions(o, hit)}." for o in others[:2]]
                 rivals = [factor for other in others for factor in other if factor.kind == "axis"]
                 if differing := [factor.name for factor in rivals if factor not in best]:
                     replaced = [factor.name for factor in best if any(factor not in other for other in others)]
-                    summary += (
-                        f"; {_listed(list(dict.fromkeys(replaced + differing)))} cannot be told apart in this run"
-                    )
+                    summary += f"; {listed(list(dict.fromkeys(replaced + differing)))} cannot be told apart in this run"
                 notes += self._library_notes(best[0], hit, clear)
+                notes += range_notes(best, [hit], hit | clear) + missing_cell_notes(best)
                 return Explanation(summary, _axes_of([*best, *rivals]), tuple(notes))
+        return None
+
+    def _by_either_of(self, factors: list[Factor], hit: Cells, clear: Cells, words: Words) -> Explanation | None:
+        never_clear = [(factor, hit & ~factor.spread(clear)) for factor in factors]
+        usable = [
+            (factor, cells)
+            for factor, cells in never_clear
+            if cells.bit_count() > 1 and _is_one_stretch(factor, cells, clear)
+        ]
+        for (first, its_cells), (second, other_cells) in combinations(usable, 2):
+            if its_cells | other_cells == hit:
+                summary = f"{words.hit} only {conditions([first], its_cells)}, or {conditions([second], other_cells)}"
+                notes = range_notes([first], [its_cells], hit | clear) + range_notes(
+                    [second], [other_cells], hit | clear
+                )
+                notes += missing_cell_notes([first, second])
+                caveat = self._no_evidence(self._all, hit, clear)
+                return Explanation(summary + caveat, _axes_of([first, second]), tuple(notes))
         return None
 
     def _library_notes(self, factor: Factor, hit: Cells, clear: Cells) -> list[str]:
@@ -156,23 +192,9 @@ def _is_one_stretch(factor: Factor, hit: Cells, clear: Cells) -> bool:
     return len(positions) < len(seen) and (together or not factor.ordered)
 
 
-def _by_either_of(factors: list[Factor], hit: Cells, clear: Cells, words: Words) -> Explanation | None:
-    never_clear = [(factor, hit & ~factor.spread(clear)) for factor in factors]
-    usable = [
-        (factor, cells)
-        for factor, cells in never_clear
-        if cells.bit_count() > 1 and _is_one_stretch(factor, cells, clear)
-    ]
-    for (first, its_cells), (second, other_cells) in combinations(usable, 2):
-        if its_cells | other_cells == hit:
-            summary = f"{words.hit} only {_conditions([first], its_cells)}, or {_conditions([second], other_cells)}"
-            return Explanation(summary, _axes_of([first, second]))
-    return None
-
-
 def _contrast(factor: Factor, hit: Cells, clear: Cells, words: Words) -> str:
     values, runs = factor.values_in(hit | clear), factor.stretches(clear)
-    clears = [f"on {_span(run)}" for run in runs]
+    clears = [f"on {span(run)}" for run in runs]
     if factor.ordered:
         hits, every = factor.values_in(hit), list(factor.cells)
         # An open end claims every value beyond it, so none of those may be without a result.
@@ -181,43 +203,8 @@ def _contrast(factor: Factor, hit: Cells, clear: Cells, words: Words) -> str:
         if runs[-1][-1] == every[-1] and values.index(runs[-1][0]) > values.index(hits[-1]):
             clears[-1] = f"from {runs[-1][0]}"
     if all(part.startswith("on ") for part in clears):
-        clears = [f"on {_listed(_spans(factor, clear))}"]
-    return f"{words.hit} on {_named(factor, _listed(_spans(factor, hit)))}, {words.clear} {_listed(clears)}"
-
-
-def _conditions(factors: Sequence[Factor], hit: Cells) -> str:
-    values = " and ".join(_condition(factor, hit) for factor in factors if factor.kind != "condition")
-    newer = f"where {NEWER_THAN_DRIVER}" if any(factor.kind == "condition" for factor in factors) else ""
-    return f"with {values}, {newer}" if values and newer else newer or f"with {values}"
-
-
-def _condition(factor: Factor, hit: Cells) -> str:
-    runs, every = factor.stretches(hit), list(factor.cells)
-    if len(runs) == 1 and len(runs[0]) > 1:
-        if runs[0][-1] == every[-1]:
-            return f"{factor.name} >= {runs[0][0]}"
-        if runs[0][0] == every[0]:
-            return f"{factor.name} <= {runs[0][-1]}"
-    return _named(factor, _listed(_spans(factor, hit), "or"))
-
-
-def _named(factor: Factor, values: str) -> str:
-    speaks_for_itself = factor.name == "compiler" and factor.kind == "environment"
-    return values if speaks_for_itself else f"{factor.name} {values}"
-
-
-def _spans(factor: Factor, cells: Cells) -> list[str]:
-    return [_span(run) for run in factor.stretches(cells)]
-
-
-def _span(run: Sequence[str]) -> str:
-    return run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}"
-
-
-def _listed(items: Sequence[str], joint: str = "and") -> str:
-    if len(items) > _MOST_LISTED:
-        items = [*items[: _MOST_LISTED - 1], f"{len(items) - _MOST_LISTED + 1} more"]
-    return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else items[0]
+        clears = [f"on {listed(spans(factor, clear))}"]
+    return f"{words.hit} on {named(factor, listed(spans(factor, hit)))}, {words.clear} {listed(clears)}"
 
 
 def _axes_of(factors: Sequence[Factor]) -> tuple[str, ...]:

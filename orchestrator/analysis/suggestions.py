@@ -10,12 +10,9 @@ from orchestrator import selectors, versions
 from orchestrator.analysis import globs
 from orchestrator.analysis.factors import Cells, members
 from orchestrator.analysis.known_issues import applies
-from orchestrator.cuda.error_codes import errors_in
 from orchestrator.results.model import Row, Run
 
 _MOST_ENTRIES = 20
-_MESSAGE_CHARS = 120
-_WORDS = re.compile(r"(?<![\w/\\.])[A-Za-z][A-Za-z_ :,'-]{2,}[A-Za-z](?![\w/\\]|\.\w)")
 _YAML_REFUSES = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 When = dict[str, list[str]]
 
@@ -26,19 +23,18 @@ class Suggester:
         self._ids = cache(lambda: sorted(row.id for row in run.tests))
         self._whens = cache(self._selectors_for)
 
-    def for_tests(self, rows: Collection[Row], cells: Cells, messages: Collection[str], reason: str) -> str:
-        return self._entries("test", self._globs(rows), cells, messages, reason)
+    def for_tests(self, rows: Collection[Row], cells: Cells, message: str, reason: str) -> str:
+        return self._entries("test", self._globs(rows), cells, message, reason)
 
-    def for_build(self, suites: Collection[str], cells: Cells, messages: Collection[str], reason: str) -> str:
-        return self._entries("build", [globs.literal(suite) for suite in suites], cells, messages, reason)
+    def for_build(self, suites: Collection[str], cells: Cells, message: str, reason: str) -> str:
+        return self._entries("build", [globs.literal(suite) for suite in suites], cells, message, reason)
 
-    def _entries(self, key: str, patterns: Sequence[str], cells: Cells, messages: Collection[str], reason: str) -> str:
-        message = _common_phrase(messages)
+    def _entries(self, key: str, patterns: Sequence[str], cells: Cells, message: str, reason: str) -> str:
         whens = self._whens(cells)
         entries = [
             f"  - {key}: {_text(pattern)}\n"
             + (f"    when: {when}\n" if when else "")
-            + (f"    message: {_text(message)}\n" if message else "")
+            + f"    message: {_pattern_text(message)}\n"
             + f"    reason: {_text(reason)}\n"
             for pattern in patterns[:_MOST_ENTRIES]
             for when in whens[:_MOST_ENTRIES]
@@ -93,22 +89,17 @@ class Suggester:
         return value
 
 
-def _common_phrase(messages: Collection[str]) -> str:
-    """A regular expression for the most telling words that all the messages share."""
-    first = next(iter(messages), "")
-    errors = [phrase for error in errors_in(first) for phrase in (*error.names, error.message) if phrase]
-    for phrase in (*errors, *sorted(_WORDS.findall(first), key=len, reverse=True)[:20]):
-        if all(phrase in message for message in messages):
-            return re.escape(phrase[:_MESSAGE_CHARS]).replace("\\ ", " ").replace("\\-", "-")
-    return ""
-
-
 def _flow(when: When) -> str:
     def one_or_list(values: list[str]) -> str:
         return _text(values[0]) if len(values) == 1 else f"[{', '.join(map(_text, values))}]"
 
     pairs = (f"{axis if axis.isidentifier() else _text(axis)}: {one_or_list(values)}" for axis, values in when.items())
     return f"{{{', '.join(pairs)}}}" if when else ""
+
+
+def _pattern_text(pattern: str) -> str:
+    """Single quotes spare a regular expression its doubled backslashes."""
+    return "'" + pattern.replace("'", "''") + "'" if "\\" in pattern and pattern.isprintable() else _text(pattern)
 
 
 def _text(text: str) -> str:

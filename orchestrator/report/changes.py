@@ -11,6 +11,7 @@ from orchestrator.text import one_line
 _KINDS = {
     "regression": ("Regressions", "bad"),
     "vanished": ("Vanished", "warn"),
+    "changed": ("Failing with another cause", "warn"),
     "fix": ("Fixes", "good"),
     "environment": ("Environment", "quiet"),
     "added": ("Added", "quiet"),

@@ -108,6 +108,7 @@ class SuiteResult:
     complete: bool = True  # false when tests may be missing, which makes them lost and not absent
     allow_flaky: bool = False
     bundled_libraries: bool = False
+    gpu: bool = True  # false where the suite ran without one, so that neither it nor the driver can be a cause
     known_issue: int | None = None
     seconds: float = 0.0
     build_seconds: float = 0.0
@@ -214,7 +215,7 @@ class Finding:
 class Change:
     """A difference from a baseline, in one cell. For the environment, `subject` is the fact's name."""
 
-    kind: str  # regression, fix, vanished, added, environment
+    kind: str  # regression, changed, fix, vanished, added, environment
     cell: str
     subject: str  # a test id, a suite name, or empty for the whole cell
     old: str
@@ -232,6 +233,7 @@ class Run:
     started: str = ""  # ISO 8601
     seconds: float = 0.0
     interrupted: bool = False
+    selection: str = ""  # the `--suite` and `--test` flags that narrowed the run
 
     @property
     def exit_code(self) -> int:

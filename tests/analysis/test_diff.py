@@ -22,7 +22,7 @@ def compared(old, new, **options):
         ("S", "C", "regression", 1),
         ("-", "F", "regression", 1),
         ("F", "F", None, 0),
-        ("F", "C", None, 0),
+        ("F", "C", "regression", 1),
         ("F", "P", "fix", 0),
         ("-", "P", "added", 0),
         ("P", "S", "vanished", 3),
@@ -87,3 +87,23 @@ def test_an_upgraded_host_is_the_same_cell():
 
     changes, code = compared(host("535", "12.1"), host("550", "12.2"))
     assert ([subject for _, _, subject in changes], code) == (["driver", "libcublas"], 0)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        (("failed", "off by 0.1"), ("failed", "off by 0.25"), None),
+        (("failed", "off by 0.1"), ("failed", "wrong shape"), "changed"),
+        (("failed", "off by 0.1"), ("failed", "an illegal memory access was encountered"), "regression"),
+        (("crashed", "SIGSEGV"), ("timeout", "still running"), "regression"),
+        (("crashed", "SIGSEGV"), ("failed", "off by 0.1"), "changed"),
+        (("crashed", "SIGSEGV at 0x10"), ("crashed", "SIGSEGV at 0x20"), None),
+    ],
+)
+def test_a_failure_with_another_cause(old, new, kind):
+    changes = [(kind, "cuda12", "s::C.t")] if kind else []
+    assert compared([column("12", case("t", *old))], [column("12", case("t", *new))]) == (changes, kind == "regression")
+
+
+def test_a_test_left_out_by_a_selection_was_not_deleted():
+    assert compared(grid(["12"], "P"), grid(["12"], "-"), selection="--test C.ok")[1] == 3

@@ -17,7 +17,7 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=1
 
 
 def first(*arguments, **options):
-    return conclude(grid(*arguments, **options)).findings[0]
+    return next(finding for finding in conclude(grid(*arguments, **options)).findings if finding.kind != "trouble")
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_real_failures_come_first():
         column("14", status=Status.ERROR, reason="the image cannot be pulled"),
     ]
     findings = conclude(columns, [KnownIssue("old", "C.k"), KnownIssue("gone", "C.x")]).findings
-    assert [finding.kind for finding in findings] == ["build", "failure", "trouble", "fixed", "known", "skipped"]
+    assert [finding.kind for finding in findings] == ["build", "trouble", "failure", "fixed", "known", "skipped"]
     assert findings[0].summary == "fails to build on cuda 13, builds on 12"
 
 
