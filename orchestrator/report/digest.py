@@ -34,7 +34,7 @@ class Digest:
         self.suites = list(dict.fromkeys(suite.name for cell in run.cells for suite in cell.suites))
         self.axes = list(dict.fromkeys(axis for cell in run.cells for axis in cell.axes))
         self.toolkit_axis = "cuda" if "cuda" in self.axes else next(iter(self.axes), "cell")
-        self.toolkits = toolkits_by_result(self.standings, self.toolkit_axis)
+        self.toolkits = toolkits_by_result(self.standings, self.toolkit_axis, bool(run.selection))
         self.cell_index = {cell.id: index for index, cell in enumerate(run.cells)}
 
     @cached_property

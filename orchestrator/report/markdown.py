@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from orchestrator.report.changes import grouped_changes
 from orchestrator.report.digest import Digest
-from orchestrator.report.markup import code, fenced, fitting, link, prose, row, table_head
+from orchestrator.report.markup import advice, code, fenced, fitting, link, prose, row, table_head
 from orchestrator.report.standing import Standing
 from orchestrator.report.words import BY_LETTER, FINDINGS, ISSUE_STATES, OUTCOMES, Look, issue_scope, tally
 from orchestrator.results.model import Finding, Outcome
@@ -32,7 +32,7 @@ def _verdict(digest: Digest) -> Iterator[str]:
     headline = digest.headline
     yield f"## {_EMOJI[headline.tone]} {headline.title}\n"
     yield f"{headline.cells}. {count(len(digest.run.tests), 'test')}."
-    yield from (f"\n> {prose(notice, 1500)}" for notice in digest.notices)
+    yield from (f"\n> {advice(notice, 1500)}" for notice in digest.notices)
 
 
 def _overview(digest: Digest) -> Iterator[str]:
@@ -65,7 +65,8 @@ def _findings(digest: Digest) -> Iterator[str]:
 
 def _finding(digest: Digest, finding: Finding) -> Iterator[str]:
     label, tone = FINDINGS[finding.kind]
-    yield f"\n{_EMOJI[tone]} **{label}:** {prose(finding.title)}\n"
+    title = advice(finding.title) if finding.kind in ("build", "trouble") else prose(finding.title)
+    yield f"\n{_EMOJI[tone]} **{label}:** {title}\n"
     if finding.summary:
         yield f"- {prose(finding.summary, 1000)}"
     if tests := finding.tests:
@@ -73,7 +74,7 @@ def _finding(digest: Digest, finding: Finding) -> Iterator[str]:
         yield f"- {count(len(tests), 'test')}: {', '.join(map(code, tests[:5]))}{more}"
     if finding.file:
         yield f"- At {code(f'{finding.file}:{finding.line}' if finding.line else finding.file)}"
-    yield from (f"- {prose(note, 1000)}" for note in finding.notes[:10])
+    yield from (f"- {advice(note, 1000)}" for note in finding.notes[:10])
     if command := digest.rerun(finding):
         yield f"\n{fenced(command, 'sh')}"
     if finding.known_issue_yaml and len(finding.known_issue_yaml) < 10_000:
@@ -150,11 +151,11 @@ def _cell(standing: Standing) -> str:
     cell, seen = standing.cell, standing.cell.environment
     suites = [
         f"{code(suite.name)} {_badge(standing.suite_looks[suite.name])}"
-        + (f": {prose(suite.reason)}" if suite.reason else "")
+        + (f": {advice(suite.reason)}" if suite.reason else "")
         for suite in cell.suites
     ]
     facts = [seen.nvcc and f"nvcc {seen.nvcc}", seen.host_compiler, seen.os, seen.driver and f"driver {seen.driver}"]
     facts += [seen.gpu, "no container" if seen.engine == "local" else seen.engine]
     verdict = ": ".join(filter(None, [cell.verdict.mode, cell.verdict.reason]))
     environment = ", ".join(filter(None, facts))
-    return row([code(cell.id), "<br>".join(suites), standing.tally, prose(environment), prose(verdict)])
+    return row([code(cell.id), "<br>".join(suites), standing.tally, prose(environment), advice(verdict)])

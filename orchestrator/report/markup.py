@@ -12,6 +12,14 @@ _NOT_FOR_BACKTICKS = re.compile(rf"[`|\\]|{_TAG.pattern}")
 _MARKUP = re.compile(r"[`|&\\*\[\]~$]|<(?![\d= ]|$)|(?<![^\W_])_|_(?![^\W_])")
 # Mentions, references, bare links, emoji and formulas: GitHub leaves them alone only in code.
 _ACTIVE_WORD = re.compile(r"[$@#]|://|www\.|:[\w+-]+:")
+# A reason quotes tools and tests beside the product's advice, so only the product's own terms become code.
+_TERM = (
+    r"--[a-z][^`]*|(?:orchestrate|build|docker|modprobe|systemctl|nvidia-ctk|nvidia-smi) [^`]+|\|\| true"
+    r"|(?:arch|before|cuda|cuda_libraries|engine|files|forward_compat|gpu|gpu_memory|gpus|hosts|image|incompatible"
+    r"|junit|memory|network|packages|registry|run|sanitizer|setup|test_timeout|timeout|toolkit|when|workdir)(?:: \w+)?"
+    r"|[^`]+(?=` (?:exited|was killed|timed out))"
+)
+_OWN_CODE = re.compile(rf"(?<!\S)`({_TERM})`(?=[.,;:)]*(?: |$))")
 _BLOCK_START = re.compile(r"^\d+(?=[.)](?: |$))|^(?=[-+=>])")
 
 
@@ -27,9 +35,18 @@ def code(text: str, limit: int = 300) -> str:
 
 
 def prose(text: str, limit: int = 500) -> str:
-    words = one_line(text, limit).split(" ")
-    line = " ".join(code(word, limit) if _ACTIVE_WORD.search(word) else _escaped(word) for word in words)
+    return _BLOCK_START.sub(r"\g<0>\\", _words(one_line(text, limit), limit))
+
+
+def advice(text: str, limit: int = 500) -> str:
+    """As `prose`, for the product's own sentences: the settings and commands that they name are code."""
+    pieces = enumerate(_OWN_CODE.split(one_line(text, limit)))
+    line = "".join(code(piece, limit) if index % 2 else _words(piece, limit) for index, piece in pieces)
     return _BLOCK_START.sub(r"\g<0>\\", line)
+
+
+def _words(text: str, limit: int) -> str:
+    return " ".join(code(word, limit) if _ACTIVE_WORD.search(word) else _escaped(word) for word in text.split(" "))
 
 
 def fenced(text: str, language: str) -> str:

@@ -11,6 +11,8 @@ _MOST_REASONS = 5
 
 def notices_of(run: Run) -> list[str]:
     notices = ["The run was interrupted. This report holds only what had finished."] if run.interrupted else []
+    if run.selection:
+        notices.append(f"Only a selection ran, so no toolkit was fully tested: {one_line(run.selection)}")
     notices += _not_run(run)
 
     def note(sentence: str, applies: Callable[[CellResult], bool], everywhere: str = "every cell") -> None:

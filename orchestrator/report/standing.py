@@ -84,13 +84,15 @@ def standing_of(index: int, cell: CellResult, by_suite: Mapping[str, Counter[Out
     return Standing(index, cell, counts, look, looks)
 
 
-def toolkits_by_result(standings: Sequence[Standing], axis: str) -> dict[str, list[str]]:
-    """A toolkit is as good as its worst cell."""
+def toolkits_by_result(standings: Sequence[Standing], axis: str, narrowed: bool) -> dict[str, list[str]]:
+    """A toolkit is as good as its worst cell. A selection of tests can show that it fails, but not that it works."""
     order = ["passed", "unverified", "flaky", "known", "incomplete", "failed"]
     worst: dict[str, str] = {}
     for standing in standings:
         toolkit = standing.cell.axes.get(axis, standing.cell.id)
-        worst[toolkit] = max(worst.get(toolkit, "passed"), _result(standing), key=order.index)
+        worst[toolkit] = max(
+            worst.get(toolkit, "incomplete" if narrowed else "passed"), _result(standing), key=order.index
+        )
     return {result: [toolkit for toolkit in worst if worst[toolkit] == result] for result in order}
 
 
@@ -122,7 +124,7 @@ def _judge(run: Run, standings: Sequence[Standing], exit_code: int) -> tuple[str
     if exit_code == 1:
         return "failed", "bad", "Failed"
     if exit_code:
-        return "incomplete", "bad", "Incomplete: something did not run"
+        return "incomplete", "bad", "Incomplete: a result is missing or unusable"
     if run.exit_code:
         return "tolerated", "warn", "No regressions, but not everything passes"
     suites = [(standing.cell, suite) for standing in standings for suite in standing.cell.suites]
@@ -130,6 +132,13 @@ def _judge(run: Run, standings: Sequence[Standing], exit_code: int) -> tuple[str
         return "tolerated", "warn", "Only cells that are allowed to fail have failed"
     if any(suite.status is not Status.PASSED and suite.known_issue is None for _, suite in suites):
         return "partial", "warn", "Partly tested: no new failures, but not everything ran"
+    if run.selection:
+        clean = all(standing.look.tone == "good" for standing in standings)
+        return (
+            "partial",
+            "warn",
+            f"Partly tested: {'the selection passed' if clean else 'no new failures in the selection'}",
+        )
     if any(standing.look.tone == "known" for standing in standings):
         return "tolerated", "known", "No new failures, only known ones"
     if any(standing.look is _FLAKY for standing in standings):

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from orchestrator.analysis.conclude import conclude
+from orchestrator.cuda.error_codes import known_errors
 from orchestrator.report.digest import Digest
 from orchestrator.report.markdown import render_markdown
-from orchestrator.report.markup import code, fenced, link, prose, row, table_head
-from orchestrator.results.model import KnownIssue
+from orchestrator.report.markup import advice, code, fenced, link, prose, row, table_head
+from orchestrator.results.model import KnownIssue, Status, SuiteResult
 from orchestrator.text import one_line
 from tests.report.samples import HOSTILE, NO_GPU, case, column, hostile, typical
 
@@ -27,7 +28,7 @@ def text_of(fragment):
 @given(markup)
 @example(HOSTILE)
 def test_text_stays_text(text):
-    for escape in (code, prose):
+    for escape in (code, prose, advice):
         table = render(f"{table_head(['a', 'b'])}\n{row([escape(text), 'end'])}")
         assert list(map(text_of, re.findall("<td>(.*)</td>", table))) == [one_line(text), "end"]
         item = re.fullmatch("<ul>\n<li>(.*)</li>\n</ul>\n", render(f"- {escape(text)}"))
@@ -79,3 +80,13 @@ def test_the_worst_case_stays_under_a_mebibyte():
     text = render_markdown(Digest(conclude([column(f"12.{n}", cases(n)) for n in range(60)], issues, baseline)))
     assert len(text.encode()) < 1024 * 1024
     assert {"finding", "change", "known issue", "test"} <= set(re.findall(r"Left out: \d+ more ([a-z ]+)s\.", text))
+
+
+def test_the_products_advice_has_code_and_users_text_has_none():
+    assert all("`" not in render(advice(error.explanation)) for error in known_errors())
+    wrong = SuiteResult("extra", Status.ERROR, "it said `hello`; set `cuda_libraries: bundled`")
+    run = conclude([column("12.4", [case("A.a", "failed", "`arch`: CUDA error 700")], wrong)])
+    page = render(render_markdown(Digest(run)))
+    assert "<code>sanitizer: memcheck</code>" in page
+    assert page.count("it said `hello`; set <code>cuda_libraries: bundled</code>") == 2
+    assert "</strong> `arch`: CUDA error 700" in page

@@ -114,3 +114,17 @@ def test_every_report_has_findings_changes_and_stale_issues(published, capsys):
 def test_a_run_without_cells_is_reported(published, capsys):
     for text in texts(published(conclude([])), capsys):
         assert "Incomplete" in text
+
+
+def test_a_selection_is_not_a_full_pass(published, capsys):
+    run = conclude([column("12.4", PASS)], selection="--suite unit")
+    assert (run.exit_code, Digest(run).headline[:2], Digest(run).toolkits["passed"]) == (0, ("partial", "warn"), [])
+    assert badge(run) == ["CUDA", "1 not fully tested"]
+    folder = published(run)
+    for text in (*texts(folder, capsys), (folder / "junit.xml").read_text(encoding="utf-8")):
+        assert "--suite unit" in text
+
+
+def test_incomplete_is_true_of_a_result_that_cannot_be_used():
+    run = conclude([column("12.4", PASS, SuiteResult("extra", Status.ERROR, "the tests loaded a wrong library"))])
+    assert Digest(run).headline.title == "Incomplete: a result is missing or unusable"
