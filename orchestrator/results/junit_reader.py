@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -45,8 +46,8 @@ def read_junit(paths: Sequence[Path]) -> JUnitReport:
 
 def combine(files: Sequence[JUnitFile]) -> JUnitReport:
     files = sorted(files, key=lambda file: natural_key(file.path.as_posix()))
-    cases = [case for file in files for case in file.cases]
-    groups = [group for file in files for group in file.groups]
+    cases = list(chain.from_iterable(file.cases for file in files))
+    groups = list(chain.from_iterable(file.groups for file in files))
     names_repeat = len({file.path.name for file in files}) < len(files)
     problems = [
         one_line(f"{Path(*file.path.parts[-2:]).as_posix() if names_repeat else file.path.name} {problem}")

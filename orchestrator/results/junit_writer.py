@@ -1,5 +1,6 @@
 """One JUnit file for the whole run, which no other tool can read as greener than it was."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
@@ -10,7 +11,7 @@ from junitparser import Error, Failure, Skipped
 from junitparser.xunit2 import FlakyFailure
 
 from orchestrator.files import replacing
-from orchestrator.results.model import NOT_EXECUTED, CellResult, Detail, Outcome, Row, Run, Status, SuiteResult
+from orchestrator.results.model import NOT_EXECUTED, PASSING, CellResult, Detail, Outcome, Row, Run, Status, SuiteResult
 from orchestrator.text import printable
 
 _ELEMENTS = {"failures": Failure, "errors": Error, "skipped": Skipped, "flaky": FlakyFailure}
@@ -25,6 +26,7 @@ _COUNTED_AS = {
     Outcome.KNOWN: "skipped",
 }
 _ENTITIES = {'"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
+_SPECIAL = re.compile('[&<>"]')
 _HEADER_ROOM = 120
 _NO_DETAIL = Detail()
 
@@ -45,7 +47,9 @@ def write_junit(run: Run, path: Path) -> None:
         for index, cell in enumerate(run.cells):
             for suite in cell.suites:
                 lines, counts = _cases(run, index, suite, rows_of.get(suite.name, ()), seconds_text)
-                file.write(_suite(f"{suite.name} [{cell.id}]", suite.seconds, _properties(cell), lines, counts))
+                file.write(
+                    _suite(f"{suite.name} [{cell.id}]", suite.seconds, _properties(cell, run.selection), lines, counts)
+                )
                 totals.update(counts)
         if run.interrupted or all(outcome in NOT_EXECUTED for row in run.tests for outcome in row.outcomes):
             result = _result("errors", "error", "the run was interrupted" if run.interrupted else "no tests ran", "")
@@ -68,10 +72,10 @@ def _cases(
     counts: Counter[str] = Counter()
     for row, start in rows:
         outcome = row.outcomes[index]
-        if outcome in left_out:
-            continue
-        if outcome not in _COUNTED_AS:
+        if outcome in PASSING:
             lines.append(f'{start}{middle}{seconds_text(row.seconds[index])}"/>\n')
+            continue
+        if outcome in left_out:
             continue
         kind = "flaky" if outcome is Outcome.FLAKY and suite.allow_flaky else _COUNTED_AS[outcome]
         detail = row.details.get(index, _NO_DETAIL)
@@ -104,8 +108,9 @@ def _suite(name: str, seconds: float, properties: str, lines: list[str], counts:
     return f"{start}{properties}{''.join(lines)}</testsuite>\n".encode()
 
 
-def _properties(cell: CellResult) -> str:
+def _properties(cell: CellResult, selection: str) -> str:
     values = {"cell": cell.id, "driver": cell.environment.driver, "gpu": cell.environment.gpu, **cell.axes}
+    values |= {"selection": selection} if selection else {}
     listed = (f'<property name="{_quoted(name)}" value="{_quoted(value)}"/>' for name, value in values.items() if value)
     return f"<properties>{''.join(listed)}</properties>\n"
 
@@ -115,4 +120,6 @@ def _counts(counts: Counter[str]) -> str:
 
 
 def _quoted(text: str) -> str:
-    return escape(text if text.isprintable() else printable(text), _ENTITIES)
+    if text.isprintable() and not _SPECIAL.search(text):
+        return text
+    return escape(printable(text), _ENTITIES)

@@ -1,8 +1,9 @@
 """results.json, and the finished cells that `--resume` picks up."""
 
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from sys import intern
 from typing import TYPE_CHECKING, Any
@@ -30,9 +31,22 @@ def _plain(value: Any) -> dict[str, Any]:
         return {name: item for name, item in plain.items() if item or (name == "known_issue" and item is not None)}
     if isinstance(value, CellResult):
         return plain | {"status": value.status, "reason": value.reason}
-    if isinstance(value, Row):
-        return {"id": value.id} | plain
     return plain
+
+
+def _plain_rows(rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
+    """Rows are most of a run, and their skips share a few details."""
+    detail = lru_cache(maxsize=256)(_plain)
+    for row in rows:
+        yield {
+            "id": row.id,
+            "suite": row.suite,
+            "classname": row.classname,
+            "name": row.name,
+            "outcomes": row.outcomes,
+            "seconds": row.seconds,
+            "details": {index: detail(one) for index, one in row.details.items()},
+        }
 
 
 _encode = json.JSONEncoder(default=_plain, separators=(",", ":"), check_circular=False).encode
@@ -53,7 +67,8 @@ def write_results(run: Run, path: Path) -> None:
             file.write(f',\n"{name}":')
             if isinstance(value, tuple | list):
                 file.write("[")
-                file.writelines(f"{',' if index else ''}\n{_encode(item)}" for index, item in enumerate(value))
+                items = _plain_rows(value) if name == "tests" else value
+                file.writelines(f"{',' if index else ''}\n{_encode(item)}" for index, item in enumerate(items))
                 file.write("]")
             else:
                 file.write(_encode(value))

@@ -36,7 +36,8 @@ def _rows_of(suite: str, columns: Sequence[Column]) -> list[Row]:
         if not by_id.keys() <= first_seen.keys():
             first_seen |= {local_id: case for local_id, case in by_id.items() if local_id not in first_seen}
         missing = Case("", "", _missing(column.cell, suite, bool(cases)))
-        lined_up = [by_id.get(local_id, missing) for local_id in first_seen]
+        # Cells mostly list the same tests in the same order, which needs no look-ups.
+        lined_up = cases if list(by_id) == list(first_seen) else [by_id.get(known, missing) for known in first_seen]
         outcomes.append([case.outcome for case in lined_up])
         seconds.append([case.seconds for case in lined_up])
         for local_id, case in by_id.items():

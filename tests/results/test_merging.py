@@ -1,13 +1,15 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestrator.analysis.conclude import conclude
+from orchestrator.cli.merge import merge
 from orchestrator.results.merging.gather import Request, gather
 from orchestrator.results.model import Environment
-from orchestrator.results.store import write_results
+from orchestrator.results.store import load_run, write_results
 from tests.results.builders import case, column, junit
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
@@ -64,3 +66,39 @@ def test_however_files_are_grouped_every_result_is_there_once(files):
         run = conclude(gather(Request([({}, Path(folder))])).columns)
     written = [(name, "passed" if passes else "failed") for one in files.values() for name, passes in one.items()]
     assert sorted((name[0], outcome) for name, outcome in results(run)) == sorted(written)
+
+
+def statuses(*sources):
+    return {cell.id: cell.status for cell in conclude(gather(Request(sources)).columns).cells}
+
+
+@pytest.mark.parametrize(
+    ("jobs", "left"), [(["linux", "win"], ""), (["linux", "win"], "log.txt"), (["linux"], ""), (["u/1", "u/2"], "")]
+)
+def test_a_job_that_left_no_junit_file_does_not_vanish(tmp_path, jobs, left):
+    for job in jobs:
+        junit(tmp_path / job / "report.xml", a=True)
+    for name in ("mac", ".cache"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "mac" / left).touch()
+    assert statuses(({}, tmp_path)) == {job.replace("/", "-"): "passed" for job in jobs} | {"mac": "error"}
+
+
+def test_nor_does_one_that_left_no_run(tmp_path):
+    for name in ("linux", "mac"):
+        (tmp_path / name).mkdir()
+    write_results(conclude([column("12", case("a"))]), tmp_path / "linux" / "results.json")
+    assert statuses(({}, tmp_path)) == {"cuda12": "passed", "mac": "error"}
+
+
+def test_a_folder_that_cell_names_is_not_an_empty_job(tmp_path):
+    for job in ("linux", "win", "mac"):
+        junit(tmp_path / job / "report.xml", a=True)
+    assert list(statuses(({}, tmp_path), ({"os": "mac"}, tmp_path / "mac")).values()) == ["passed"] * 3
+
+
+def test_selections_are_kept(tmp_path):
+    for cuda, selection in (("11", ""), ("12", "--suite s"), ("13", "--test t")):
+        write_results(conclude([column(cuda, case("t"))], selection=selection), tmp_path / f"{cuda}.json")
+    merge.main([*map(str, tmp_path.glob("*.json")), "--out", str(tmp_path / "out")], standalone_mode=False)
+    assert load_run(tmp_path / "out").selection == "--suite s; --test t"

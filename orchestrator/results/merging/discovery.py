@@ -9,7 +9,7 @@ from orchestrator.errors import InputError
 from orchestrator.results.folder import DEFAULT_ROOT, MARKER, RESULTS
 
 MERGED_FROM = "merged-from.txt"  # lists a merge's inputs, and so tells its folder from that of a run
-_NOT_SEARCHED = frozenset({".git", "node_modules", "site-packages"})
+NOT_SEARCHED = frozenset({".git", "node_modules", "site-packages"})
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def discover(path: Path, out: Path | None) -> Found:
     visited = {folder.resolve() for folder in outputs if (folder / MERGED_FROM).is_file()} - {path.resolve()}
     for parent, folders, names in os.walk(path, onerror=_refuse, followlinks=True):
         folder = Path(parent)
-        folders[:] = sorted(set(folders) - _NOT_SEARCHED)
+        folders[:] = sorted(set(folders) - NOT_SEARCHED)
         if folder.resolve() in visited:
             folders.clear()
         elif _is_run(folder, names):

@@ -7,7 +7,7 @@ from pathlib import Path
 from orchestrator import limits
 from orchestrator.errors import InputError
 from orchestrator.results.merging.discovery import Found, discover
-from orchestrator.results.merging.grouping import name_columns, split
+from orchestrator.results.merging.grouping import empty_beside_runs, name_columns, split
 from orchestrator.results.merging.hosts import reconcile
 from orchestrator.results.merging.plain import DEFAULT_SUITE, Placement, plain_column, read_files, suites_by_test
 from orchestrator.results.merging.stored import read_run, stored_columns
@@ -34,6 +34,10 @@ class Gathered:
     inputs: list[Path]
     runs: list[Run]  # without their tests
 
+    @property
+    def selection(self) -> str:
+        return "; ".join(sorted({part for run in self.runs for part in run.selection.split("; ") if part}))
+
 
 def gather(request: Request) -> Gathered:
     sources = _without_repeats([(axes, discover(path, request.out)) for axes, path in request.sources])
@@ -56,7 +60,9 @@ def gather(request: Request) -> Gathered:
     )
     columns += _named_columns([(axes, found) for axes, found in plain if axes], placement)
     not_jobs = [path.resolve() for _, path, _ in runs] + ([request.out.resolve()] if request.out else [])
-    columns += _unnamed_columns([found for axes, found in plain if not axes], not_jobs, placement)
+    not_jobs += [path.resolve() for _, path in request.sources]
+    unnamed = [found for axes, found in sources if not axes]
+    columns += _unnamed_columns(unnamed, not_jobs, placement)
     columns = reconcile(columns)
     if request.expect:
         columns = reconcile(with_missing(columns, expected, placement.suite))
@@ -100,12 +106,15 @@ def _named_columns(sources: Sequence[tuple[Axes, Found]], placement: Placement) 
 
 
 def _unnamed_columns(sources: Sequence[Found], not_jobs: Sequence[Path], placement: Placement) -> list[Column]:
+    plain = [found for found in sources if found.junit or not found.runs]
     groups = [
         group
-        for found in sources
+        for found in plain
         if (files := read_files(found)) or not found.runs
-        for group in split(found.path, files, not_jobs, alone=len(sources) == 1)
+        for group in split(found.path, files, not_jobs, alone=len(plain) == 1)
     ]
+    taken = [*not_jobs, *(group.path.resolve() for group in groups if not group.files)]
+    groups += [group for found in sources for group in empty_beside_runs(found, taken)]
     names = name_columns([group.path for group in groups])
     return [
         plain_column(safe_name(label.replace("/", "-")), axes, files, [] if files else [path], placement)

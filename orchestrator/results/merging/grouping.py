@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from orchestrator.results.folder import DEFAULT_ROOT
 from orchestrator.results.junit_names import local_ids
 from orchestrator.results.junit_reader import JUnitFile
+from orchestrator.results.merging.discovery import NOT_SEARCHED, Found
 
 SOURCE_AXIS = "source"
 _CUDA = re.compile(r"(?<![a-z])(?:cuda|ctk)[-_= /]?v?([0-9]{1,2}\.[0-9]+(?:\.[0-9]+)?)", re.IGNORECASE)
@@ -24,18 +26,18 @@ class Group(NamedTuple):
 def split(path: Path, files: list[JUnitFile], others: Sequence[Path], alone: bool) -> list[Group]:
     """A folder is one column, unless its entries look like the same job run several times.
 
-    `others` are runs and the output, which are not empty jobs. `alone` says that no other path was given.
+    `others` are runs, other inputs and the output, which are not empty jobs. `alone` says that no other path was given.
     """
     if not path.is_dir():
         return [Group(path, files)]
     entries: dict[Path, list[JUnitFile]] = {}
     for file in files:
         entries.setdefault(path / file.path.parts[len(path.parts)], []).append(file)
-    # A job that left no JUnit file is still a column, where its folder is named like its neighbours.
+    # A job that left no JUnit file is still a column. Its name, or its being empty, shows that it is one.
     shapes = {_shape(entry.name) for entry in entries}
-    for entry in sorted(path.iterdir()):
-        if entry not in entries and _shape(entry.name) in shapes and entry.is_dir():
-            entries |= {} if any(other.is_relative_to(entry.resolve()) for other in others) else {entry: []}
+    silent = _silent_folders(path, [*others, *(entry.resolve() for entry in entries)])
+    only_jobs = alone and bool(entries) and all(entry.is_dir() for entry in entries) and all(map(_is_empty, silent))
+    entries |= {entry: [] for entry in silent if only_jobs or _shape(entry.name) in shapes}
     only = len(entries) == 1
     parts = [group for entry, inside in entries.items() for group in split(entry, inside, others, alone and only)]
     names_repeat = len({file.path.name for file in files}) < len(files)
@@ -43,8 +45,31 @@ def split(path: Path, files: list[JUnitFile], others: Sequence[Path], alone: boo
     if len(parts) > len(entries) or (
         len(entries) > 1 and (versioned or (alone and names_repeat) or _look_like_jobs(list(entries.values())))
     ):
-        return parts
+        return parts + [Group(entry, []) for entry in silent if entry not in entries and (not only or _is_empty(entry))]
     return [Group(path, files)]
+
+
+def empty_beside_runs(found: Found, others: Sequence[Path]) -> list[Group]:
+    """Jobs that should have left a run folder, and left nothing."""
+    parents = dict.fromkeys(run.parent for run in found.runs if run != found.path)
+    return [Group(entry, []) for parent in parents for entry in _silent_folders(parent, others) if _is_empty(entry)]
+
+
+def _silent_folders(path: Path, inputs: Sequence[Path]) -> list[Path]:
+    """The folders in `path` that hold none of these."""
+    taken = {folder for one in inputs for folder in (one, *one.parents)}
+    return [
+        entry
+        for entry in sorted(path.iterdir())
+        if entry.is_dir()
+        and entry.resolve() not in taken
+        and not entry.name.startswith((".", "__"))
+        and entry.name not in (*NOT_SEARCHED, DEFAULT_ROOT.name)
+    ]
+
+
+def _is_empty(folder: Path) -> bool:
+    return not any(names for _, _, names in os.walk(folder))
 
 
 def _shape(name: str) -> str:
