@@ -25,6 +25,10 @@ class Evicted(EngineError):
     """A pod was taken away, through no fault of its tests."""
 
 
+class Incompatible(EngineError):
+    """The GPU that a cluster chose cannot run the suite."""
+
+
 class OutOfMemory(EngineError):
     """The whole container was killed for using too much memory."""
 

@@ -73,6 +73,11 @@ class Recipe:
     def cache_name(self) -> str:
         return digest_of(self.project, self.cell.settings.cache_scope)
 
+    @property
+    def base_by_name(self) -> Base:
+        """For a machine with no Docker engine, which cannot learn the base image's content."""
+        return Base(self.cell.settings.image, content=self.cell.settings.image)
+
     def toolkit_key(self, base: Base) -> str:
         conda = [self.packages, self.cell.cuda] if self.packages else []
         return digest_of(_templates_digest(), base.content, base.platform, conda, self.keep_compat)
@@ -86,7 +91,8 @@ class Recipe:
 
     def unit_key(self, base: Base, unit: Unit) -> str:
         settings = self.cell.settings
-        build = [unit.commands, unit.env, self.variables, passed_digest(settings.pass_env), settings.cache_scope, unit.bundled]
+        build = [unit.commands, unit.env, self.variables, passed_digest(settings.pass_env), unit.bundled]
+        build += [settings.cache_scope, settings.cache == "off"]
         return digest_of(self.environment_key(base), unit.name, unit.sources.digest, build if unit.commands else [])
 
     def tag(self, base: Base, units: Iterable[Unit]) -> str:

@@ -19,6 +19,7 @@ from orchestrator.errors import InputError, OrchestrateError
 from orchestrator.owner import scratch_dir
 
 _HEADER_SUFFIXES = {"", ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".ipp", ".tcc", ".def"}
+_SAME_TIME_NANOSECONDS = 20_000_000
 _COMPILED = "compiled"
 # A file can change again within its timestamps' resolution, so newer digests are not remembered.
 _SETTLED_NANOSECONDS = 2_000_000_000
@@ -34,6 +35,7 @@ class Sources:
         self.paths = selection.select(folder, patterns, for_build)
         self._memo = files.cache_dir("digests") / f"{digest_of(str(folder), patterns, for_build)}.json"
         self._stamps: dict[str, str] = {}
+        self._modified: dict[str, int] = {}
         contents = self._contents()
         if for_build and not patterns:
             contents = {name: content for name, content in contents.items() if not content.endswith(_COMPILED)}
@@ -55,6 +57,7 @@ class Sources:
             try:
                 status = os.lstat(path)
                 stamp = self._stamps[name] = _stamp(status)
+                self._modified[name] = status.st_mtime_ns // _SAME_TIME_NANOSECONDS
                 contents[name] = remembered.get(stamp) or _content(path, status)
             except OSError as error:
                 raise InputError(f"cannot read {path}: {error.strerror}; leave it out with `files`") from error
@@ -73,13 +76,16 @@ class Sources:
 
     def _pack(self, prefix: str) -> Path:
         packed = Path(tempfile.mkdtemp(dir=scratch_dir()), "sources.tar")
-        now = int(time.time()) - 60  # one time for all, and in the past even where the engine's clock is behind
+        # Only the order of the files' times is kept: Make needs it to see that a generated file is out of date.
+        order = sorted(set(self._modified.values()), reverse=True)
+        now = int(time.time()) - 60  # in the past, even where the engine's clock is behind
+        times = {modified: now - age for age, modified in enumerate(order)}
         with tarfile.open(packed, "w", format=tarfile.GNU_FORMAT) as archive:
             for name in sorted({prefix} | {os.path.dirname(f"{prefix}/{each}") for each in self.paths}):
                 archive.addfile(_entry(name, tarfile.DIRTYPE, 0o755, now))
             for name, path in self.paths.items():
                 try:
-                    status = _add(archive, f"{prefix}/{name}", path, now)
+                    status = _add(archive, f"{prefix}/{name}", path, times[self._modified[name]])
                     same = _stamp(status) == self._stamps[name] or _content(path, status) == self._digests[name]
                 except OSError:
                     same = False

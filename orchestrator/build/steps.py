@@ -54,7 +54,8 @@ def compile_unit(
             **({"CCACHE_READONLY": "1", "CCACHE_NOSTATS": "1"} if recipe.cell.settings.cache == "readonly" else {}),
             **({"CCACHE_BASEDIR": cache.moving_root, "CCACHE_NOHASHDIR": "1"} if cache.moving_root else {}),
         }
-        script = templates.render("compiler-cache.sh", shims=f"{root}/{unit.name}/compilers", ccache=cache.program)
+        places = {"shims": f"{root}/{unit.name}/compilers", "sources": f"{root}/{unit.folder}", "ccache": cache.program}
+        script = templates.render("compiler-cache.sh", **places)
         prelude += exports(settings) + script
     prelude += f"cd {shlex.quote(f'{root}/{unit.folder}')} || exit\n"
     job.log.note(f"building {unit.title} with JOBS={jobs}")

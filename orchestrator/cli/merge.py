@@ -93,6 +93,7 @@ def merge(
                 started=min((run.started for run in gathered.runs if run.started), default=""),
                 seconds=max((run.seconds for run in gathered.runs), default=0.0),
                 interrupted=any(run.interrupted for run in gathered.runs),
+                selection=gathered.selection,
                 applied_issues=gathered.known_issues,
             )
             gathered.columns.clear()  # the reports need the memory

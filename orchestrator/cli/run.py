@@ -34,7 +34,7 @@ def run(
 
     from orchestrator.analysis.conclude import conclude
     from orchestrator.analysis.diff import gated_exit_code
-    from orchestrator.analysis.narrow import narrowed
+    from orchestrator.analysis.narrow import narrowed, selection_of
     from orchestrator.cli import signals
     from orchestrator.errors import Signalled
     from orchestrator.execution.cell import CellRun
@@ -72,6 +72,7 @@ def run(
             started=started,
             seconds=time.monotonic() - began,
             interrupted=code is not None,
+            selection=selection_of(matrix.choices.suites, tests),
         )
         verdict = code or (gated_exit_code(result) if fail_on == "regression" else result.exit_code)
         together(fleet.close, lambda: publish(result, folder, verdict))

@@ -13,7 +13,8 @@ from orchestrator.cuda.contents import Contents
 from orchestrator.engines.base import Image, Job
 from orchestrator.errors import EngineLost, OrchestrateError
 from orchestrator.execution.context import Context, passed_variables, secrets_of
-from orchestrator.execution.dispatch import Dispatch, SuiteRun
+from orchestrator.execution.dispatch import Dispatch
+from orchestrator.execution.reruns import SuiteRun, after
 from orchestrator.execution.fleet import Station
 from orchestrator.execution.placement import Placement
 from orchestrator.log import Log
@@ -40,10 +41,16 @@ class CellRun:
         self.baked: Baked | None = None
         self._context = context
         self._suites: dict[str, SuiteRun] = {}
+        self._cut_short: dict[str, SuiteRun] = {}
         self._base = Base()
         self._fingerprint = ""
         self._resumed: Column | None = None
         self._prepare_seconds = 0.0
+
+    def take_over(self, earlier: "CellRun") -> None:
+        """From a host that died. Its finished suites stand, and so do the failures that it saw."""
+        for name, run in earlier._suites.items():
+            (self._cut_short if isinstance(run.broken, EngineLost) else self._suites)[name] = run
 
     def run(self) -> None:
         with self._guarded() as job:
@@ -74,6 +81,8 @@ class CellRun:
 
     def _run_suite(self, dispatch: Dispatch, name: str) -> None:
         run = dispatch.run(name)
+        if name in self._cut_short:
+            run = after(self._cut_short[name], run, "on a host that then stopped answering", explained=False)
         if not self._context.stopping.is_set():
             self._suites[name] = run
             if isinstance(run.broken, EngineLost):
@@ -108,7 +117,7 @@ class CellRun:
         log.note(reason)
         for name in self.placement.runnable if not self._context.stopping.is_set() else ():
             result = SuiteResult(name, Status.ERROR, one_line(log.secrets.hide(reason), 900), log=self._build_log)
-            self._suites.setdefault(name, SuiteRun(result))
+            self._suites.setdefault(name, SuiteRun(result, broken=self.lost))
 
     @property
     def _build_log(self) -> str:
@@ -131,8 +140,10 @@ class CellRun:
     def _recipe_for(self, placement: Placement) -> Recipe | None:
         if not placement.runnable:
             return None
+        # A pushed image holds every suite, whichever of them this host can run.
+        suites = placement.cell.suites if placement.cell.settings.registry else placement.runnable
         keep_compat = placement.verdict.mode == compatibility.FORWARD
-        return self._context.cookbook.recipe(placement.cell, placement.runnable, placement.arch, keep_compat)
+        return self._context.cookbook.recipe(placement.cell, suites, placement.arch, keep_compat)
 
     def _resume(self, station: Station, recipe: Recipe) -> bool:
         cell, options = self.placement.cell, self._context.options
@@ -157,7 +168,7 @@ class CellRun:
         self._context.unbuilt.discard(recipe.cell.id)
         self._prepare_seconds += max(0, time.monotonic() - started - sum(b.seconds for b in image.builds.values()))
         for name, unit in recipe.unit_of.items():
-            if unit.name not in image.roots:
+            if unit.name not in image.roots and name in self.placement.runnable:
                 built = image.builds[unit.name]
                 status = Status.ERROR if built.is_void else Status.BUILD_FAILED
                 result = SuiteResult(name, status, built.error, built.output, log=self._build_log)

@@ -3,6 +3,7 @@
 import os
 import shlex
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -44,6 +45,7 @@ class Context:
     unbuilt: set[str]  # the cells that may still want cores for a build
     unfinished: set[str]
     stopping: threading.Event = field(default_factory=threading.Event)
+    _attempts: Counter[tuple[str, str]] = field(default_factory=Counter)
     _cores: Once[Cores] = field(default_factory=Once)
 
     def cores(self, engine: Engine, purpose: str) -> Cores:
@@ -52,6 +54,13 @@ class Context:
 
     def build_share(self, engine: Engine) -> AbstractContextManager[int]:
         return self.cores(engine, "build").share(len(self.unbuilt))
+
+    def next_attempt(self, cell_id: str, folder: str) -> int:
+        """The first removes what an earlier run left in the suite's folder; later ones add to its log."""
+        self._attempts[cell_id, folder] += 1
+        if self._attempts[cell_id, folder] == 1:
+            self.folder.clear("cells", cell_id, folder)
+        return self._attempts[cell_id, folder]
 
     def rerun_command(self, cell: Cell) -> str:
         flags = [

@@ -11,10 +11,11 @@ from orchestrator.cuda import compatibility
 from orchestrator.cuda.contents import Contents
 from orchestrator.cuda.hardware import Device, Hardware
 from orchestrator.engines.base import GRACE_SECONDS, Built, Image, Request
-from orchestrator.errors import EngineError, Evicted, OrchestrateError
+from orchestrator.errors import EngineError, Evicted, Incompatible, OrchestrateError
 from orchestrator.execution.context import Context, passed_variables, secrets_of
 from orchestrator.execution.fleet import Station
 from orchestrator.execution.placement import Placement
+from orchestrator.execution.reruns import SuiteRun, after
 from orchestrator.execution.suite import run_suite
 from orchestrator.execution.task import Observed, Task
 from orchestrator.execution.trouble import Troubles
@@ -29,17 +30,6 @@ _RERUNS_AFTER_EVICTION = 2
 
 
 @dataclass(frozen=True)
-class SuiteRun:
-    result: SuiteResult
-    cases: Sequence[Case] = ()
-    contents: Contents = field(default_factory=Contents)
-    libraries: Sequence[Library] = ()
-    wait_seconds: float = 0.0
-    broken: OrchestrateError | None = None
-    hardware: Hardware | None = None
-
-
-@dataclass(frozen=True)
 class Dispatch:
     context: Context
     placement: Placement
@@ -48,17 +38,16 @@ class Dispatch:
     image: Image
 
     def run(self, name: str) -> SuiteRun:
+        run = self._run_once(name)
         for _ in range(_RERUNS_AFTER_EVICTION):
-            run = self._run_once(name)
-            if not isinstance(run.broken, Evicted):
-                return run
-            self.context.progress.update(self.placement.cell.id, f"running {name} again", str(run.broken))
-        return self._run_once(name)
+            if isinstance(run.broken, Evicted):
+                self.context.progress.update(self.placement.cell.id, f"running {name} again", str(run.broken))
+                run = after(run, self._run_once(name), f"before {run.broken}", explained=False)
+        return run
 
     def _run_once(self, name: str) -> SuiteRun:
         cell, engine = self.placement.cell, self.station.engine
         suite = cell.suites[name]
-        self.context.folder.clear("cells", cell.id, self._folder(name))
         if not suite.gpu and engine.schedules_gpus:
             return self._run_parts(name, [[]], self.context.cores(engine, "test").budget)
         if not suite.gpu:
@@ -67,7 +56,8 @@ class Dispatch:
         may_share = suite.gpu_memory and not engine.schedules_gpus
         run, shared = self._run_on_gpus(name, (suite.gpu_memory or 0) // limits.MIB if may_share else None)
         if shared and run.result.status is not Status.PASSED and not run.broken:
-            return self._run_on_gpus(name, None)[0]
+            self.context.progress.update(cell.id, f"{name} failed while sharing a GPU, and runs again alone")
+            return after(run, self._run_on_gpus(name, None)[0], "while sharing a GPU", explained=True)
         return run
 
     def _folder(self, name: str) -> str:
@@ -113,6 +103,8 @@ class Dispatch:
         context, cell = self.context, self.placement.cell
         suite, results = cell.suites[name], itertools.count(1)
         seconds: list[float] = []
+        attempt = context.next_attempt(cell.id, self._folder(name))
+        again = f"attempt{attempt}-" if attempt > 1 else ""
 
         def run_part(index: int) -> Observed:
             prefix = f"cells/{cell.id}/{self._folder(name)}/" + (f"part{index + 1}-" if index else "")
@@ -127,7 +119,7 @@ class Dispatch:
                     context.options.tests,
                     (index, len(groups)),
                     log,
-                    lambda file: context.folder.file(prefix + file),
+                    lambda file: context.folder.file(prefix + again + file),
                     lambda: context.progress.update(cell.id, f"running {name}", count(next(results), "result")),
                 )
                 try:
@@ -160,7 +152,10 @@ class Dispatch:
         cases = parts[0].cases if len(parts) == 1 else list({case[:2]: case for case in merged}.values())
         troubles = [trouble for part in parts for trouble in part.troubles.found]
         status, reason = status_of((case.outcome for case in cases), allow_flaky)
-        if any(part.troubles.is_void for part in parts):
+        refused = any(isinstance(part.troubles.broken, Incompatible) for part in parts)
+        if refused:
+            status = Status.INCOMPATIBLE
+        elif any(part.troubles.is_void for part in parts):
             status = Status.ERROR
         elif troubles:
             failed = Status.FAILED in (status, *(trouble.status for trouble in troubles))
@@ -175,10 +170,11 @@ class Dispatch:
             printable(hide(next((trouble.output for trouble in troubles if trouble.output), "")))[
                 -limits.OUTPUT_CHARS :
             ],
-            excused=status is Status.NOT_RUN,
+            excused=status is Status.NOT_RUN or (refused and cell.settings.incompatible == "skip"),
             complete=all(part.troubles.complete for part in parts),
             allow_flaky=allow_flaky,
             bundled_libraries=suite.cuda_libraries == "bundled",
+            gpu=suite.gpu,
             build_seconds=self.image.builds.get(self.recipe.unit_of[name].name, Built()).seconds,
             log=f"cells/{cell.id}/{self._folder(name)}/run.log",
         )

@@ -13,6 +13,8 @@ from orchestrator.matrix.load import Matrix
 from orchestrator.matrix.settings import Suite
 from orchestrator.results.model import Status, SuiteResult, Verdict
 
+_TO_KNOW_NODES = "that takes the right to list nodes, and the labels of GPU Feature Discovery"
+
 
 @dataclass(frozen=True)
 class Placement:
@@ -51,19 +53,27 @@ def expand(cells: Sequence[Cell], fleet: Fleet) -> list[Cell]:
     expanded: dict[str, Cell] = {}
     for cell in cells:
         open_axes = [axis for axis in HOST_AXES if cell.axes.get(axis) == "all"]
-        kinds = [_facts(each.hardware) for each in fleet.stations if each.hardware.driver and _serves(each, cell)]
+        kinds = [_facts(each.hardware) for each in fleet.stations if _serves(each, cell)]
+        kinds = [kind for kind in kinds if all(kind[axis] for axis in open_axes)]
         for kind in kinds if open_axes else ():
             axes = {**cell.axes, **{axis: kind[axis] for axis in open_axes}}
             only = " ".join(f"--only {shlex.quote(f'{axis}={kind[axis]}')}" for axis in open_axes)
             each = replace(cell, id=text.cell_id(axes), axes=axes, chosen_by=f"{cell.chosen_by} {only}")
             expanded.setdefault(each.id, each)
-        if not open_axes or not kinds or _unknown_hosts(fleet):
+        if not open_axes or not kinds or _unknown_hosts(cell, fleet):
             expanded[cell.id] = cell
     return list(expanded.values())
 
 
-def _unknown_hosts(fleet: Fleet) -> list[str]:
-    return fleet.problems + [each.no_gpu for each in fleet.stations if each.no_gpu and not each.by_choice]
+def _unknown_hosts(cell: Cell, fleet: Fleet) -> list[str]:
+    """Why the kinds of some hosts cannot be told."""
+    unknown = [
+        each.no_gpu or f"{each.engine.host} does not tell the {axis} of its nodes; {_TO_KNOW_NODES}"
+        for each in fleet.stations
+        for axis in HOST_AXES
+        if axis in cell.axes and not each.by_choice and not _facts(each.hardware)[axis]
+    ]
+    return list(dict.fromkeys(fleet.problems + unknown))
 
 
 def place(cell: Cell, matrix: Matrix, fleet: Fleet, like: Hardware | None = None) -> Placement:
@@ -74,8 +84,8 @@ def place(cell: Cell, matrix: Matrix, fleet: Fleet, like: Hardware | None = None
     stations = [each for each in fleet.stations if _serves(each, cell)]
     if like:
         stations = [each for each in stations if _facts(each.hardware) == _facts(like)]
-    if "all" in (cell.axes.get(axis) for axis in HOST_AXES) and _unknown_hosts(fleet):
-        return _unplaced(cell, list(cell.suites), Status.ERROR, "; ".join(_unknown_hosts(fleet)))
+    if "all" in (cell.axes.get(axis) for axis in HOST_AXES) and _unknown_hosts(cell, fleet):
+        return _unplaced(cell, list(cell.suites), Status.ERROR, "; ".join(_unknown_hosts(cell, fleet)))
     if not stations:
         return _unplaced(cell, list(cell.suites), Status.ERROR, _why_no_station(cell, fleet))
     options = {station: _assess(cell, station) for station in stations}
@@ -90,8 +100,8 @@ def _unplaced(cell: Cell, suites: Sequence[str], status: Status, reason: str) ->
 def _why_no_station(cell: Cell, fleet: Fleet) -> str:
     wanted = " and ".join(f"{axis} {cell.axes[axis]}" for axis in HOST_AXES if axis in cell.axes)
     present = {f"{each.hardware.gpu} on {each.hardware.driver}" for each in fleet.stations if each.hardware.driver}
-    missing = [f"no host has {wanted} (there is {', '.join(sorted(present)) or 'no GPU'})"] if wanted else []
-    return "; ".join(missing + _unknown_hosts(fleet)) or "every host stopped answering"
+    missing = [f"no host has {wanted} (there is {', '.join(sorted(present)) or 'none known'})"] if wanted else []
+    return "; ".join(missing + _unknown_hosts(cell, fleet)) or "every host stopped answering"
 
 
 def _assess(cell: Cell, station: Station) -> Placement:
@@ -105,13 +115,13 @@ def _assess(cell: Cell, station: Station) -> Placement:
         if suite.gpu and station.no_gpu:
             status = Status.NOT_RUN if station.by_choice else Status.ERROR
             held[name] = SuiteResult(name, status, station.no_gpu, excused=station.by_choice)
-        elif suite.gpu and (shortfall := _shortfall(suite, hardware)):
-            held[name] = SuiteResult(name, Status.INCOMPATIBLE, shortfall, excused=settings.incompatible == "skip")
+        elif suite.gpu and (lack := shortfall(suite, hardware)):
+            held[name] = SuiteResult(name, Status.INCOMPATIBLE, lack, excused=settings.incompatible == "skip")
     placement = Placement(cell, station, verdict, arch, held)
     return placement.refused(verdict.reason) if verdict.mode == compatibility.INCOMPATIBLE else placement
 
 
-def _shortfall(suite: Suite, hardware: Hardware) -> str:
+def shortfall(suite: Suite, hardware: Hardware) -> str:
     if suite.gpus > hardware.most_at_once:
         return f"it needs {suite.gpus} GPUs, and {hardware.most_at_once} may be used"
     needed = (suite.gpu_memory or 0) // limits.MIB

@@ -3,6 +3,7 @@
 import posixpath
 import shlex
 import time
+from dataclasses import replace
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from orchestrator.cuda.contents import Contents
 from orchestrator.cuda.hardware import Hardware
 from orchestrator.engines.base import Request
 from orchestrator.engines.shell import Shell, exports
-from orchestrator.errors import EngineError, OrchestrateError
+from orchestrator.errors import EngineError, Incompatible, OrchestrateError
 from orchestrator.execution import collect, sanitizer
 from orchestrator.execution.isolation import Isolator
 from orchestrator.execution.launcher import OOM_SCRIPT, Launcher, Stage, oom_kills
@@ -24,6 +25,7 @@ from orchestrator.matrix.settings import Suite
 from orchestrator.results.junit_reader import read_junit
 from orchestrator.results.model import FAILING, Attempt, Case, Detail, Library, Outcome, Status, test_id
 from orchestrator.text import one_line, printable
+from orchestrator.execution.placement import shortfall
 from orchestrator.execution.task import Observed, Task
 
 _PROBE = contents.PROBE_SCRIPT + OOM_SCRIPT
@@ -77,7 +79,9 @@ def _chosen_by_cluster(survey: str, request: Request) -> Hardware:
         cell.cuda, actual, cell.settings.arch, bool(labelled) and cell.settings.forward_compat
     )
     if verdict.mode == compatibility.INCOMPATIBLE:
-        raise EngineError(verdict.reason)
+        raise Incompatible(verdict.reason)
+    if lack := shortfall(cell.suites[request.suite], replace(actual, per_node=len(request.devices))):
+        raise Incompatible(lack)
     return actual
 
 

@@ -63,7 +63,7 @@ class GpuPool:
         with self._changed:
             ticket = (-seconds, next(self._arrivals))
             self._queue.append(ticket)
-            while min(self._queue) != ticket or not self._take(lease, count, most if len(self._queue) == 1 else 0):
+            while not self._take(lease, count, most if len(self._queue) == 1 else 0, min(self._queue) == ticket):
                 self._changed.wait(_POLL_SECONDS)
             self._queue.remove(ticket)
             self._changed.notify_all()
@@ -76,9 +76,11 @@ class GpuPool:
                     self._unlock_if_idle(device)
                 self._changed.notify_all()
 
-    def _take(self, lease: Lease, count: int, most: int) -> bool:
+    def _take(self, lease: Lease, count: int, most: int, is_next: bool) -> bool:
+        """Out of turn, it may only join a device that is being shared already."""
+        devices = [each for each in sorted(self._leases, key=self._load) if is_next or self._leases[each]]
         fitting = (
-            each for each in sorted(self._leases, key=self._load) if self._fits(each, lease) and self._lock(each)
+            each for each in devices if self._fits(each, lease) and self._lock(each)
         )
         chosen = list(itertools.islice(fitting, max(count, most)))
         usable = len(chosen) - len(chosen) % count

@@ -90,7 +90,8 @@ class Scheduler:
                 elsewhere = place(cell, self._matrix, self._fleet, like=station.hardware)
                 if not elsewhere.station:
                     break
-                run = self._admit(elsewhere, context)
+                earlier, run = run, self._admit(elsewhere, context)
+                run.take_over(earlier)
             context.progress.update(cell.id, f"moving to {elsewhere.station.engine.host}")
         context.unfinished.discard(cell.id)
         if not self._stopping.is_set():

@@ -169,7 +169,9 @@ def _choose(cells: list[Cell], choices: Choices, suites: Mapping[str, Suite], do
             document.complain_of_flag(f"--suite {name}: no such suite; {suggest(name, suites)}")
     ids = [cell.id for cell in cells]
     for wanted in set(choices.cells) - set(ids):
-        document.complain_of_flag(f"--cell {wanted}: no such cell; {suggest(wanted, ids)}")
+        is_open = any(cell.axes.get(axis) == "all" for cell in cells for axis in HOST_AXES)
+        hint = "; `--only driver=...` or `--only gpu=...` picks one kind of `all`" if is_open else ""
+        document.complain_of_flag(f"--cell {wanted}: no such cell; {suggest(wanted, ids)}{hint}")
     try:
         selector = parse_only(choices.only)
     except ValueError as error:

@@ -106,7 +106,7 @@ def _copy(sources: Sources, folder: Path) -> None:
     folder.mkdir(parents=True)
     for name, path in sources.paths.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, folder / name, follow_symlinks=False)
+        shutil.copy2(path, folder / name, follow_symlinks=False)
 
 
 def _dockerfile(recipe: Recipe, row: Row) -> str:

@@ -1,6 +1,7 @@
 """Images and their reuse, on a real engine."""
 
 import http.server
+import os
 import threading
 import urllib.request
 
@@ -53,6 +54,20 @@ def test_suites_with_the_same_path_and_build_share_it(project):
     script = "report stamp_$OWN \"<skipped message='$(cat stamp)'/>\"; check seen grep -qx both/ seen"
     project.matrix({name: sh(script, build="sh build.sh", env={"OWN": name, "COMMON": "both"}) for name in "ab"})
     assert len(set(stamps(project.run().expect(0)).values())) == 1
+
+
+def test_builds_that_overwrite_each_other_are_errors(project):
+    suites = {name: sh("pass a", build=f"echo {name} >/usr/bin/tool; echo same >/usr/bin/both") for name in "ab"}
+    result = project.matrix({**suites, "c": sh("pass a", build="echo same >/usr/bin/both")}).run().expect(3)
+    assert [each["status"] for each in result.cells[0]["suites"]] == ["error", "error", "passed"]
+    assert "/usr/bin/tool" in result.cells[0]["reason"]
+
+
+def test_a_generated_file_from_the_host_is_still_out_of_date(project):
+    os.utime(project.write("generated", "old"), (1, 1))
+    project.write("source", "new")
+    project.matrix({"s": sh("pass a", build="test source -nt generated")}).run().expect(0)
+    assert "building" in project.run("--cache", "off").stderr
 
 
 def test_a_moved_base_tag_gives_a_new_image(project, engine):

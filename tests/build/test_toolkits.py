@@ -85,6 +85,26 @@ def test_an_edit_recompiles_only_its_files_and_equals_a_clean_build(nvcc_project
     assert project.run().expect(1).statuses == ["build_failed"]
 
 
+@pytest.mark.parametrize(
+    "compile_it",
+    [
+        "mkdir first; [ $N = 1 ] || echo '#define VALUE 2' >first/value.h; nvcc -Ifirst -Isecond",
+        "mkdir first; [ $N = 1 ] || echo '#define VALUE 2' >first/value.h; g++ -x c++ -D__global__= -Ifirst -Isecond",
+        "echo -I$DIR >flags; nvcc --options-file=flags",
+        "echo -I$DIR >flags; nvcc --options-file flags",
+        "echo -I$DIR >flags; nvcc -Xcompiler @flags",
+        "INCLUDES=-I$DIR nvcc",
+    ],
+)
+def test_what_a_build_generates_cannot_leave_an_object_stale(local_project, compile_it):
+    local_project.write("main.cu", MAIN)
+    local_project.write("second/value.h", "#define VALUE 1")
+    local_project.write("third/value.h", "#define VALUE 2")
+    build = f"{compile_it} -c main.cu; nvcc main.o -o program"
+    for number, folder in (("1", "second"), ("2", "third")):
+        assert compile_and_run(local_project, build, "./program", N=number, DIR=folder)[0] == f"v{number}_1_0"
+
+
 def test_cmake_uses_the_cache_too(nvcc_project):
     nvcc_project.write("CMakeLists.txt", CMAKE)
     build = 'cmake -B build && cmake --build build -j "$JOBS"'
@@ -165,4 +185,4 @@ def test_the_shipped_matrix_differs_between_toolkits_and_says_what_did_not_run(b
     assert result.statuses == ["partial", "partial"]
     assert result.table["toolchain::arch.sm_70"] == ["passed", "known"]
     assert result.table["toolchain::arch.sm_100"] == ["known", "passed"]
-    assert "kernels did not run" in result.stdout
+    assert "it needs a GPU, and gpus is none" in result.stdout

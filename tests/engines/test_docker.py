@@ -175,3 +175,14 @@ def test_hosts_by_tls_and_by_context(private_engine, tmp_path):
         project.run("--host", host, DOCKER_CERT_PATH=str(tmp_path), DOCKER_TLS_VERIFY="1").expect(0)
         project.run("--host", "far", DOCKER_CONFIG=str(tmp_path / "config")).expect(0)
         assert "neither a Docker context" in project.run("--host", "near").expect(2).stderr
+
+
+def test_a_failure_on_a_host_that_then_dies_is_kept(gpu_project, private_engine, second):
+    images.ensure(second.api, images.PLAIN)
+    second.simulate()
+    there = f"nvidia-smi -L | grep -q {second.prefix}"
+    suites = {"first": sh(f"if {there}; then fail a; else pass a; fi", gpu=True), "s": sh(f"if {there}; then {WAIT}; fi; pass a", gpu=True)}
+    process = gpu_project.matrix(suites, hosts=[second.host, private_engine.host]).start_run("--jobs", "1")
+    waiting(gpu_project, second, process)
+    second.stop()
+    assert gpu_project.finish(process).expect(1).table == {"first::T.a": ["failed"], "s::T.a": ["passed"]}

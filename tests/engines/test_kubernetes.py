@@ -99,6 +99,22 @@ def test_without_docker_images_come_from_build_push(cluster, tmp_path):
     project.run(**no_docker).expect(0)
 
 
+def test_cells_that_differ_only_in_their_base_keep_their_own_images(cluster, engine, tmp_path):
+    for name in "ab":
+        images.derive(engine.api, f"tests/kind:{name}", files={"/kind": name})
+    suites = {"s": sh('check own grep -q "$MATRIX_KIND" /kind')}
+    project = cluster.project.matrix(suites, axes={"kind": ["a", "b"]}, image="tests/kind:{kind}", arch=90)
+    project.command("build", "--push", project.settings["registry"]).expect(0)
+    project.run(DOCKER_HOST=f"unix://{tmp_path}/nothing.sock").expect(0)
+
+
+def test_nodes_without_a_driver_label(cluster):
+    project, suites = cluster.project, {"s": sh("pass a", gpu=True)}
+    assert "Feature Discovery" in project.matrix(suites, axes={"driver": ["all"]}).run().expect(3).cells[0]["reason"]
+    result = project.matrix(suites, cuda=["13.0", "14.0"], incompatible="skip").run().expect(0)
+    assert result.statuses == ["passed", "incompatible"]
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_jobs_do_not_outlive_the_product(cluster, number):
     process = cluster.project.matrix({"s": sh("echo begun; sleep 900", gpu=True)}, axes={"n": [1, 2, 3]}).start_run()

@@ -17,7 +17,8 @@ from orchestrator.engines.docker.ssh import Tunnel
 from orchestrator.errors import EngineError, EngineLost, InputError
 from orchestrator.text import one_line
 
-_TIMEOUT_SECONDS = 900  # commits and copies of large images take minutes
+_TIMEOUT_SECONDS = 120
+_TRANSFER_SECONDS = 1800  # commits and copies of large images take minutes
 _CONNECT_SECONDS = 15
 _TOOLKIT = "install the NVIDIA Container Toolkit and restart the engine"
 _CDI = "run `nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`"
@@ -43,7 +44,7 @@ _CAUSES = (
         "unauthorized|access denied|denied:|no basic auth",
         "the registry refuses access; check the name, or run `docker login`",
     ),
-    ("manifest unknown|manifest for .* not found|: not found", "the registry has no such tag; check `image`"),
+    ("manifest unknown|manifest for .* not found|: not found", "the registry has no such tag"),
     ("Credentials store error|StoreError", "a Docker credential helper is broken; mend it in ~/.docker/config.json"),
     ('"/bin/sh": .*no such file', "the image has no /bin/sh; use one that does"),
     ("Errno 13", "this user may not use the engine's socket; join the docker group"),
@@ -102,11 +103,13 @@ class Connection:
             remedy = "" if host else "; start one, or use `--engine local`"
             raise EngineLost(f"no Docker engine answers at {where}: {explain(cause)}{remedy}") from error
         self.api.timeout = _TIMEOUT_SECONDS
+        self.patient_api: Any = _Client(**endpoint, version=self.api.api_version, timeout=_TRANSFER_SECONDS, max_pool_size=64)
         if self._tunnel:
             # The SDK keeps a pool for each URL, which would cost a login for nearly every request.
             adapter = self.api.get_adapter(self.api.base_url)
             pool = adapter.get_connection(self.api.base_url)
             adapter.get_connection = lambda *_, **__: pool
+            self.patient_api.mount("http+docker://", adapter)
 
     def close(self) -> None:
         if self._tunnel:

@@ -19,6 +19,7 @@ OWNER = "orchestrate.owner"
 DEADLINE = "orchestrate.deadline"
 _UNNEEDED_CAPABILITIES = ["AUDIT_WRITE", "MKNOD", "NET_RAW", "SETFCAP", "SETPCAP", "SYS_CHROOT"]
 _CLOSE_SECONDS = 4.5
+_KILL_SECONDS = 15
 
 
 class Attached:
@@ -77,7 +78,8 @@ class Attached:
     def close(self) -> None:
         if self._has_gpus:  # the next suite must not meet this one's processes there
             with contextlib.suppress(EngineError), translated("stopping a container"):
-                self._containers.api.kill(self.container)
+                api = self._containers.api
+                api.post(f"{api.base_url}/v{api.api_version}/containers/{self.container}/kill", timeout=_KILL_SECONDS)
         self._containers.remove(self.container)
 
 

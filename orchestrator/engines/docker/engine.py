@@ -1,6 +1,7 @@
 """One Docker or Podman endpoint."""
 
 import os
+import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -43,7 +44,7 @@ class DockerEngine:
         # Podman accepts Docker's GPU request and silently attaches nothing.
         self._cdi = self.name == "podman"
         self.containers = Containers(self.api)
-        self.images = Images(self.containers)
+        self.images = Images(self.containers, self._connection.patient_api)
         self._pushed: Once[None] = Once()
         self._sweep = threading.Thread(target=self.containers.remove_leftovers, daemon=True)
         self._sweep.start()
@@ -60,7 +61,7 @@ class DockerEngine:
             else:
                 visible = os.environ.get("CUDA_VISIBLE_DEVICES") if self._connection.is_this_machine else None
                 return hardware.allowed(found, selection, visible)
-        if self.name == "podman":
+        if self.name == "podman" and re.search("CDI|shows no GPU", str(failure)):
             raise type(failure)(f"{failure}; Podman takes GPU requests through its socket from 5.4 on, with CDI")
         raise failure
 
@@ -145,10 +146,9 @@ class DockerEngine:
 
     def push(self, image: Image, recipe: Recipe, repository: str, log: Log) -> str:
         tag = image.reference.rpartition(":")[2]
-        # A machine with no Docker engine cannot learn the base's digest, and asks by the other inputs alone.
         built = [unit for unit in recipe.units if unit.name in image.roots]
-        for name in (tag, recipe.tag(Base(), built)):
-            self._pushed.get((repository, name), partial(registry.push, self.api, image.digest, repository, name, log))
+        for name in (tag, recipe.tag(recipe.base_by_name, built)):
+            self._pushed.get((repository, name), partial(registry.push, self._connection.patient_api, image.digest, repository, name, log))
         return f"{repository}:{tag}"
 
     def _options(self, request: Request) -> dict[str, Any]:

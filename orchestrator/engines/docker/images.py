@@ -33,10 +33,10 @@ _across_hosts = Locks()
 
 
 class Images:
-    def __init__(self, containers: Containers) -> None:
+    def __init__(self, containers: Containers, api: Any) -> None:
         self.peers: Sequence[Images] = ()
         self._containers = containers
-        self._api = containers.api
+        self._api = api
         self._bases: Once[Base] = Once()
         self._environments: Once[Any] = Once()
         self._locks = Locks()
@@ -92,7 +92,8 @@ class Images:
                 with translated("cannot name the image"):
                     self._api.tag(f"{repository}:{tag}", CELLS, tag)
             except EngineError as error:
-                job.log.note(f"{error}; building it here")
+                job.log.note(str(error))
+                job.stage(f"{error}; building it here")
             found = registry.inspect(self._api, f"{CELLS}:{tag}")
         if found is None:
             return None
@@ -122,6 +123,10 @@ class Images:
                     with self._compiled(recipe, base, unit, parent, job) as (container, builds[unit.name]):
                         if not builds[unit.name].error:
                             layers.export(self._api, container, layers.path_of(key), (f"{compiler_cache.FOLDER}/",))
+        kept = {name: layers.path_of(key) for name, key in keys.items() if not builds.get(name, Built()).error}
+        for name, path in layers.conflicts(kept).items():
+            clash = f"another suite's build also changes {path}, in another way; keep each build in its own folder"
+            builds[name] = Built(error=clash, is_void=True)
         good = [unit for unit in recipe.units if not builds.get(unit.name, Built()).error]
         if not good:
             return Image("", "", {}, builds)

@@ -4,21 +4,27 @@ A cell's image is put together from these, so that an edit to one suite rebuilds
 share one compile.
 """
 
+import hashlib
 import json
+import re
 import shlex
-import stat
 import tarfile
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from docker.utils import decode_json_header
+
 from orchestrator import files
+from orchestrator.build.recipe import ROOT
 from orchestrator.engines.docker.client import translated
 from orchestrator.engines.shell import Shell
 from orchestrator.owner import scratch_dir
 
 _MODIFIED, _ADDED, _DELETED = 0, 1, 2
 _GO_DIRECTORY_BIT = 1 << 31
+_HARMLESS = re.compile(rf"^({ROOT}/suites|/var/(cache|log|lib/(apt|dpkg)))/|/\.(cache|nv|cmake)/|\.(pyc|log|cache)$")
 
 
 def path_of(key: str) -> Path:
@@ -30,6 +36,7 @@ def export(api: Any, container: str, layer: Path, ignored: tuple[str, ...]) -> N
         changes = {each["Path"]: each["Kind"] for each in api.diff(container) or []}
         parents = {path.rpartition("/")[0] for path in changes}
         deleted = [path for path, kind in changes.items() if kind == _DELETED]
+        outside = dict.fromkeys(deleted, "deleted")
         for path, kind in changes.items():
             parent = path.rpartition("/")[0]
             covered = changes.get(parent) == _ADDED or (kind == _MODIFIED and path in parents)
@@ -37,19 +44,18 @@ def export(api: Any, container: str, layer: Path, ignored: tuple[str, ...]) -> N
                 continue
             if kind == _MODIFIED and _is_folder(api, container, path):
                 continue
-            _copy(api.get_archive(container, path)[0], parent.lstrip("/"), out)
-        files.write_text(layer.with_suffix(".deleted"), json.dumps(deleted))
+            _copy(api.get_archive(container, path)[0], parent.lstrip("/"), out, outside)
+        files.write_text(layer.with_suffix(".json"), json.dumps(outside))
 
 
 def _is_folder(api: Any, container: str, path: str) -> bool:
-    from docker.utils import decode_json_header
-
     answer = api.head(api._url("/containers/{0}/archive", container), params={"path": path})
     mode = decode_json_header(answer.headers["x-docker-container-path-stat"])["mode"]
-    return bool(mode & _GO_DIRECTORY_BIT) or stat.S_ISDIR(mode)
+    return bool(mode & _GO_DIRECTORY_BIT)
 
 
-def _copy(chunks: Any, parent: str, out: tarfile.TarFile) -> None:
+def _copy(chunks: Any, parent: str, out: tarfile.TarFile, outside: dict[str, str]) -> None:
+    """Notes in `outside` the content of each file beyond the build's own folder."""
     with tempfile.TemporaryFile(dir=scratch_dir()) as received:
         received.writelines(chunks)
         received.seek(0)
@@ -61,10 +67,31 @@ def _copy(chunks: Any, parent: str, out: tarfile.TarFile) -> None:
                     entry.linkname = f"{parent}/{entry.linkname}".lstrip("/")
                 entry.pax_headers = {key: v for key, v in entry.pax_headers.items() if not key.endswith("path")}
                 out.addfile(entry, content)
+                if not entry.isdir() and not _HARMLESS.search(f"/{entry.name}"):
+                    if content:
+                        content.seek(0)
+                    outside[f"/{entry.name}"] = hashlib.sha256(content.read()).hexdigest() if content else entry.linkname
+
+
+def _outside(layer: Path) -> dict[str, str]:
+    changes: dict[str, str] = json.loads(layer.with_suffix(".json").read_bytes())
+    return changes
+
+
+def conflicts(layers: Mapping[str, Path]) -> dict[str, str]:
+    """For each build that would overwrite another's file in their one image, or be overwritten, such a file."""
+    first: dict[str, tuple[str, str]] = {}
+    found = {}
+    for name, layer in layers.items():
+        for path, content in _outside(layer).items():
+            other, its_content = first.setdefault(path, (name, content))
+            if its_content != content:
+                found[name] = found[other] = path
+    return found
 
 
 def apply(api: Any, shell: Shell, container: str, layer: Path) -> None:
-    deleted = json.loads(layer.with_suffix(".deleted").read_bytes())
+    deleted = [path for path, content in _outside(layer).items() if content == "deleted"]
     if deleted:
         shell.ask("\n".join(f"rm -rf {shlex.quote(path)}" for path in deleted))
     layer.touch()

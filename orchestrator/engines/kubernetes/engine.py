@@ -79,12 +79,12 @@ class KubernetesEngine:
         return self._docker.capacity() if self._docker else (2, 2**32)
 
     def base(self, recipe: Recipe, job: Job) -> Base:
-        return self._docker.base(recipe, job) if self._docker else Base(recipe.cell.settings.image)
+        return self._docker.base(recipe, job) if self._docker else recipe.base_by_name
 
     def bake(self, recipe: Recipe, base: Base, job: Job) -> Image:
         if not self._docker:
             job.log.note("no Docker engine answers, so the image must be there from `build --push`")
-            name = f"{self._settings.registry}:{recipe.tag(Base(), recipe.units)}"
+            name = f"{self._settings.registry}:{recipe.tag(base, recipe.units)}"
             return Image(name, "", {unit.name: SUITES for unit in recipe.units})
         image = self._docker.bake(recipe, base, job)
         if not image.roots:
