@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import builds, commands, downloads, gpu, merges
+from benchmarks import bases, builds, commands, downloads, gpu, merges
 from orchestrator.cuda import facts
 
 WITHOUT_GPU = ("builds", "merge", "startup", "trees", "downloads")
@@ -12,21 +12,25 @@ WITHOUT_GPU = ("builds", "merge", "startup", "trees", "downloads")
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice([*WITHOUT_GPU, "gpu"]))
-@click.option("--image", default="nvidia/cuda:{cuda_full}-devel-ubuntu22.04", show_default=True)
+@click.option("--base", default="debian:12", show_default=True, help="The plain image that toolkits are added to.")
+@click.option("--image", metavar="TEMPLATE", help="Ready images with nvcc, g++, Make and ccache, in place of --base.")
 @click.option("--cuda", "toolkits", multiple=True, default=("12.4", "12.8", "12.9", "13.0"), show_default=True)
 @click.option("--files", "sizes", multiple=True, default=(8, 40), show_default=True)
 @click.option("--cmake", type=click.Path(path_type=Path), default="/usr", help="Has bin/ctest, for the gpu peer.")
 @click.option("--repeats", default=5, show_default=True)
 def main(
-    names: tuple[str, ...], image: str, toolkits: tuple[str, ...], sizes: tuple[int, ...], cmake: Path, repeats: int
+    names: tuple[str, ...], base: str, image: str | None, toolkits: tuple[str, ...], sizes: tuple[int, ...], cmake: Path, repeats: int
 ) -> None:
     """Run the benchmarks (all but `gpu` by default), and print each peer's time as a multiple of the product's."""
     newest = toolkits[-1]
-    one_image = image.format(cuda=newest, cuda_full=facts.image_version(newest))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         work = Path(folder)
+        if not image and {"builds", "trees", "gpu"} & set(names or WITHOUT_GPU):
+            image = bases.make(work, base, toolkits)
+        template = image or ""
+        one_image = template.format(cuda=newest, cuda_full=facts.image_version(newest))
         benchmarks: dict[str, Callable[[], None]] = {
-            "builds": lambda: builds.run(work, image, toolkits, sizes, repeats),
+            "builds": lambda: builds.run(work, template, toolkits, sizes, repeats),
             "merge": lambda: merges.run(work, repeats),
             "startup": lambda: commands.startup(work, repeats),
             "trees": lambda: commands.trees(work, one_image, newest, repeats),

@@ -25,15 +25,15 @@ PLAIN_DOCKERFILE = """ARG BASE
 FROM $BASE
 COPY suite /suite
 WORKDIR /suite
-RUN make -j"$(nproc)"
+RUN --network=none make -j"$(nproc)"
 """
 CACHED_DOCKERFILE = """ARG BASE
 FROM $BASE
-RUN command -v ccache || (apt-get update && apt-get install -y ccache)
 COPY suite /suite
 WORKDIR /suite
 ARG CACHE
-RUN --mount=type=cache,id=$CACHE,target=/ccache CCACHE_DIR=/ccache make -j"$(nproc)" NVCC="ccache nvcc"
+RUN --network=none --mount=type=cache,id=$CACHE,target=/ccache \\
+  CCACHE_DIR=/ccache make -j"$(nproc)" NVCC="ccache nvcc"
 """
 RUN = 'docker run --rm -v "$PWD/results/{cuda}:/results" -e RESULTS_DIR=/results {name}:{cuda} ./suite'
 

@@ -1,5 +1,6 @@
 """The `orchestrate` command: the one place that turns errors into messages and exit codes."""
 
+import gc
 import importlib
 import os
 import sys
@@ -54,6 +55,7 @@ def exit_code() -> int:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports and results make many objects, and few cycles
     signals.install()
     code = exit_code()
     sys.stdout.flush()

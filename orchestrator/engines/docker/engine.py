@@ -1,6 +1,7 @@
 """One Docker or Podman endpoint."""
 
 import os
+import platform
 import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from docker.types import DeviceRequest
 from orchestrator.build.recipe import Base, Recipe
 from orchestrator.cuda import hardware
 from orchestrator.cuda.hardware import Device, Hardware
-from orchestrator.engines import pci
+from orchestrator.engines import machine
 from orchestrator.engines.base import Image, Job, Request
 from orchestrator.engines.docker import registry, terminal
 from orchestrator.engines.docker.client import Connection, explain, translated
@@ -113,7 +114,7 @@ class DockerEngine:
         return bool(info.get("CDISpecDirs")) and self.api.api_version < "1.50"
 
     def lacks_gpus(self, error: Exception) -> bool:
-        if isinstance(error, EngineLost) or (self._connection.is_this_machine and pci.has_nvidia_gpu()):
+        if isinstance(error, EngineLost) or (self._connection.is_this_machine and machine.has_nvidia_gpu()):
             return False
         return self._connection.is_this_machine or any(sign in str(error) for sign in _NO_DRIVER)
 
@@ -134,6 +135,9 @@ class DockerEngine:
         return f"{self.name} {self.version['Version']} {self.host}".strip(), storage
 
     def capacity(self) -> tuple[int, int]:
+        # Asking is slow, and needless where the engine shares this machine's kernel.
+        if self._connection.is_this_machine and self.version.get("KernelVersion") == platform.release():
+            return machine.capacity()
         with translated("asking for the engine's size"):
             info = self.api.info()
         return info["NCPU"], info["MemTotal"]

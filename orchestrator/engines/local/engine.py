@@ -15,7 +15,7 @@ from orchestrator.build.recipe import Base, Recipe, Unit
 from orchestrator.build.sources import digest_of
 from orchestrator.cuda import hardware
 from orchestrator.cuda.hardware import Hardware
-from orchestrator.engines import pci
+from orchestrator.engines import machine
 from orchestrator.engines.base import GRACE_SECONDS, Built, Image, Job, Request
 from orchestrator.engines.local.processes import Session, kill_leftovers
 from orchestrator.engines.local.workspaces import Workspace, remove_tree
@@ -50,13 +50,13 @@ class LocalEngine:
         return hardware.allowed(found, selection, os.environ.get("CUDA_VISIBLE_DEVICES"))
 
     def lacks_gpus(self, error: Exception) -> bool:
-        return not pci.has_nvidia_gpu() and "shows no GPU" in str(error)
+        return not machine.has_nvidia_gpu() and "shows no GPU" in str(error)
 
     def describe(self) -> tuple[str, Path | None]:
         return "local: no containers, toolkits from conda-forge", None
 
     def capacity(self) -> tuple[int, int]:
-        return len(os.sched_getaffinity(0)), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        return machine.capacity()
 
     def base(self, recipe: Recipe, job: Job) -> Base:
         release = platform.freedesktop_os_release()
