@@ -11,7 +11,7 @@ from pathlib import Path
 from orchestrator import files
 from orchestrator.engines.local.workspaces import remove_tree
 
-_BY_ENTRY = ("toolkits", "builds", "layers", "ccache", "digests", "timings", "logs")
+_BY_ENTRY = ("toolkits", "builds", "layers", "snapshots", "ccache", "digests", "timings", "logs")
 _WHOLE = ("packages", "channel")
 _OWN_NAME = re.compile(r"[0-9a-f]{20}|ccache\.failed|\d{4}-\d\d-\d\d_")
 

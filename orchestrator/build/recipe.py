@@ -17,6 +17,7 @@ from orchestrator.matrix.settings import Suite
 from orchestrator.once import Once
 
 ROOT = "/opt/orchestrate"
+_FILES_FOR_SNAPSHOT = 500
 _CREDENTIAL = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|PROXY|INDEX_URL|(^|_|API)(KEY|PAT)(_|$)", re.IGNORECASE)
 
 
@@ -78,6 +79,10 @@ class Recipe:
         """For a machine with no Docker engine, which cannot learn the base image's content."""
         return Base(self.cell.settings.image, content=self.cell.settings.image)
 
+    def uses_snapshot(self, unit: Unit) -> bool:
+        """Never for an image that is pushed, since a snapshot's layer holds what files used to say."""
+        return len(unit.sources.paths) >= _FILES_FOR_SNAPSHOT and not self.cell.settings.registry
+
     def toolkit_key(self, base: Base) -> str:
         conda = [self.packages, self.cell.cuda] if self.packages else []
         return digest_of(_templates_digest(), base.content, base.platform, conda, self.keep_compat)
@@ -96,8 +101,9 @@ class Recipe:
         return digest_of(self.environment_key(base), unit.name, unit.sources.digest, build if unit.commands else [])
 
     def tag(self, base: Base, units: Iterable[Unit]) -> str:
+        has_snapshot = any(map(self.uses_snapshot, self.units))
         shared = {name: value for name, value in self.cell.axes.items() if name in ("cuda", "os")}
-        return f"{text.cell_id(shared)}-{digest_of([self.unit_key(base, unit) for unit in units])}"
+        return f"{text.cell_id(shared)}-{digest_of([self.unit_key(base, unit) for unit in units], has_snapshot)}"
 
 
 @cache

@@ -36,18 +36,18 @@ class Sources:
         self._memo = files.cache_dir("digests") / f"{digest_of(str(folder), patterns, for_build)}.json"
         self._stamps: dict[str, str] = {}
         self._modified: dict[str, int] = {}
-        contents = self._contents()
+        contents = self._read()
         if for_build and not patterns:
             contents = {name: content for name, content in contents.items() if not content.endswith(_COMPILED)}
             self.paths = {name: self.paths[name] for name in contents}
-        self._digests = contents
+        self.contents = contents
         self.digest = digest_of(contents)
         # A new header can hide an old one without any compiled file changing, which ccache would not notice.
         self.header_names = digest_of([name for name in contents if os.path.splitext(name)[1] in _HEADER_SUFFIXES])
-        self._archives: dict[str, Path] = {}
+        self._archives: dict[tuple[str, tuple[str, ...] | None], Path] = {}
         self._lock = threading.Lock()
 
-    def _contents(self) -> dict[str, str]:
+    def _read(self) -> dict[str, str]:
         remembered: dict[str, str] = {}
         with contextlib.suppress(OSError, ValueError):
             remembered = json.loads(self._memo.read_bytes())
@@ -67,26 +67,27 @@ class Sources:
             files.write_text(self._memo, json.dumps(worth_keeping))
         return contents
 
-    def archive(self, prefix: str) -> BinaryIO:
-        """A tar file with everything under `prefix`, packed once however many cells ask."""
+    def archive(self, prefix: str, names: tuple[str, ...] | None = None) -> BinaryIO:
+        """A tar file with these files, or all, under `prefix`; packed once however many cells ask."""
         with self._lock:
-            if prefix not in self._archives:
-                self._archives[prefix] = self._pack(prefix)
-        return self._archives[prefix].open("rb")
+            if (prefix, names) not in self._archives:
+                self._archives[prefix, names] = self._pack(prefix, tuple(self.paths) if names is None else names)
+        return self._archives[prefix, names].open("rb")
 
-    def _pack(self, prefix: str) -> Path:
+    def _pack(self, prefix: str, names: Sequence[str]) -> Path:
         packed = Path(tempfile.mkdtemp(dir=scratch_dir()), "sources.tar")
         # Only the order of the files' times is kept: Make needs it to see that a generated file is out of date.
         order = sorted(set(self._modified.values()), reverse=True)
         now = int(time.time()) - 60  # in the past, even where the engine's clock is behind
         times = {modified: now - age for age, modified in enumerate(order)}
         with tarfile.open(packed, "w", format=tarfile.GNU_FORMAT) as archive:
-            for name in sorted({prefix} | {os.path.dirname(f"{prefix}/{each}") for each in self.paths}):
+            for name in sorted({prefix} | {os.path.dirname(f"{prefix}/{each}") for each in names}):
                 archive.addfile(_entry(name, tarfile.DIRTYPE, 0o755, now))
-            for name, path in self.paths.items():
+            for name in names:
+                path = self.paths[name]
                 try:
                     status = _add(archive, f"{prefix}/{name}", path, times[self._modified[name]])
-                    same = _stamp(status) == self._stamps[name] or _content(path, status) == self._digests[name]
+                    same = _stamp(status) == self._stamps[name] or _content(path, status) == self.contents[name]
                 except OSError:
                     same = False
                 if not same:

@@ -19,7 +19,8 @@ def init(folder: Path, shipped: bool, no_gpu: bool) -> None:
     from orchestrator.execution.fleet import Fleet
     from orchestrator.matrix.settings import Settings
     from orchestrator.project import scaffold
-    from orchestrator.project.detect import Proposal, propose
+    from orchestrator.project.detect.project import propose
+    from orchestrator.project.detect.proposal import Proposal
     from orchestrator.report.terminal import say
 
     path = folder / scaffold.MATRIX

@@ -14,9 +14,10 @@ _FIELDS = "index,uuid,driver_version,memory.total,memory.free,name"
 SURVEY_SCRIPT = f"""
 if ! command -v nvidia-smi >/dev/null; then echo "nvidia-smi is not installed; it comes with the NVIDIA driver"; else
 nvidia-smi --query-gpu=compute_cap,{_FIELDS} --format=csv,noheader,nounits ||
-  nvidia-smi --query-gpu=index,{_FIELDS} --format=csv,noheader,nounits
-nvidia-smi -L
-nvidia-smi --version || nvidia-smi
+  nvidia-smi --query-gpu=index,{_FIELDS} --format=csv,noheader,nounits &
+printf '%s\\n' "$(nvidia-smi -L)" &
+printf '%s\\n' "$(nvidia-smi --version || nvidia-smi)"
+wait
 fi
 """
 _ROW = re.compile(r"^([^,\n]+), (\d+), (GPU-[\w-]+), ([\d.]+), ([^,\n]+), ([^,\n]+), (.+)$", re.MULTILINE)

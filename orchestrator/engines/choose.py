@@ -32,6 +32,6 @@ def introduce(engines: Sequence[Engine]) -> None:
     if len(engines) > 1:
         from orchestrator.engines.docker.engine import DockerEngine
 
-        stores = [engine.images for engine in engines if isinstance(engine, DockerEngine)]
+        stores = [engine.store for engine in engines if isinstance(engine, DockerEngine)]
         for store in stores:
             store.peers = [other for other in stores if other is not store]

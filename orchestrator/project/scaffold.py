@@ -14,7 +14,7 @@ from orchestrator.cuda import compatibility
 from orchestrator.cuda.hardware import Hardware
 from orchestrator.errors import InputError
 from orchestrator.matrix.settings import json_schema
-from orchestrator.project.detect import Proposal
+from orchestrator.project.detect.proposal import Proposal
 
 MATRIX = "matrix.yaml"
 _SCHEMA = "matrix.schema.json"

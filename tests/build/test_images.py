@@ -70,6 +70,25 @@ def test_a_generated_file_from_the_host_is_still_out_of_date(project):
     assert "building" in project.run("--cache", "off").stderr
 
 
+@pytest.mark.parametrize("others", [{}, {"plain": sh("pass a"), "built": sh("pass a", path="d1", build="true")}])
+def test_a_large_tree_is_copied_once_and_always_equals_the_sources(project, others):
+    for number in range(600):
+        project.write(f"d{number % 3}/f{number}", "same")
+    state = "$(find . -type f -name 'f*' | wc -l)_$(cat d0/f0 d*/new 2>/dev/null)"
+    project.matrix({"s": sh(f'report "$(cat seen)_{state}"', build=f'echo "{state}" >seen'), **others})
+
+    def seen():
+        result = project.run().expect(0)
+        return next(name for name in result.outcomes if name != "a"), "copying the sources" in result.stderr
+
+    assert seen() == ("600_same_600_same", True)
+    project.write("d0/f0", "edited")
+    project.write("d9/new", "New")
+    assert seen() == ("600_editedNew_600_editedNew", False)
+    (project.folder / "d0/f3").unlink()
+    assert seen() == ("599_editedNew_599_editedNew", True)
+
+
 def test_a_moved_base_tag_gives_a_new_image(project, engine):
     project.matrix({"s": sh('report "$(cat seen)"', build="cp /version seen")}, image="tests/moving:1")
     for version in ("one", "two"):

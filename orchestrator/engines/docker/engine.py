@@ -20,6 +20,7 @@ from orchestrator.engines.docker import registry, terminal
 from orchestrator.engines.docker.client import Connection, explain, translated
 from orchestrator.engines.docker.containers import Attached, Containers
 from orchestrator.engines.docker.images import Images
+from orchestrator.engines.docker.store import Store
 from orchestrator.engines.shell import QUERY_SECONDS, Shell
 from orchestrator.errors import EngineError, EngineLost
 from orchestrator.log import Log
@@ -45,7 +46,8 @@ class DockerEngine:
         # Podman accepts Docker's GPU request and silently attaches nothing.
         self._cdi = self.name == "podman"
         self.containers = Containers(self.api)
-        self.images = Images(self.containers, self._connection.patient_api)
+        self.store = Store(self.containers, self._connection.patient_api)
+        self._images = Images(self.store)
         self._pushed: Once[None] = Once()
         self._sweep = threading.Thread(target=self.containers.remove_leftovers, daemon=True)
         self._sweep.start()
@@ -81,7 +83,7 @@ class DockerEngine:
             small = reference.replace("-devel-", "-base-") if "nvidia/cuda:" in reference else reference
             try:
                 if not registry.inspect(self.api, small):
-                    registry.pull(self.api, small)
+                    registry.pull(self.store.api, small)
             except EngineError as error:
                 failure = failure or error
             else:
@@ -143,16 +145,16 @@ class DockerEngine:
         return info["NCPU"], info["MemTotal"]
 
     def base(self, recipe: Recipe, job: Job) -> Base:
-        return self.images.base(recipe, job)
+        return self.store.base(recipe, job)
 
     def bake(self, recipe: Recipe, base: Base, job: Job) -> Image:
-        return self.images.bake(recipe, base, job)
+        return self._images.bake(recipe, base, job)
 
     def push(self, image: Image, recipe: Recipe, repository: str, log: Log) -> str:
         tag = image.reference.rpartition(":")[2]
         built = [unit for unit in recipe.units if unit.name in image.roots]
         for name in (tag, recipe.tag(recipe.base_by_name, built)):
-            self._pushed.get((repository, name), partial(registry.push, self._connection.patient_api, image.digest, repository, name, log))
+            self._pushed.get((repository, name), partial(registry.push, self.store.api, image.digest, repository, name, log))
         return f"{repository}:{tag}"
 
     def _options(self, request: Request) -> dict[str, Any]:

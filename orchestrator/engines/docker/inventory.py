@@ -8,7 +8,7 @@ from typing import Any
 from orchestrator.engines.docker import compiler_cache
 from orchestrator.engines.docker.client import translated
 from orchestrator.engines.docker.containers import Containers
-from orchestrator.engines.docker.images import CELLS, ENVIRONMENTS
+from orchestrator.engines.docker.store import CELLS, ENVIRONMENTS
 from orchestrator.housekeeping import Item
 
 # By name and not by label, because a user's own image inherits labels from the one it is built on.

@@ -23,6 +23,7 @@ from orchestrator.engines.shell import Shell
 from orchestrator.owner import scratch_dir
 
 _MODIFIED, _ADDED, _DELETED = 0, 1, 2
+_MOST_REQUESTS = 200
 _GO_DIRECTORY_BIT = 1 << 31
 _HARMLESS = re.compile(rf"^({ROOT}/suites|/var/(cache|log|lib/(apt|dpkg)))/|/\.(cache|nv|cmake)/|\.(pyc|log|cache)$")
 
@@ -31,12 +32,15 @@ def path_of(key: str) -> Path:
     return files.cache_dir("layers") / f"{key}.tar"
 
 
-def export(api: Any, container: str, layer: Path, ignored: tuple[str, ...]) -> None:
+def export(api: Any, container: str, layer: Path, own: str, ignored: tuple[str, ...]) -> None:
     with translated("cannot copy a build out"), files.replacing(layer) as partial, tarfile.open(partial, "w") as out:
         changes = {each["Path"]: each["Kind"] for each in api.diff(container) or []}
         parents = {path.rpartition("/")[0] for path in changes}
         deleted = [path for path, kind in changes.items() if kind == _DELETED]
         outside = dict.fromkeys(deleted, "deleted")
+        # Each path costs a request, so a folder with many changes is taken whole.
+        if sum(path.startswith(f"{own}/") for path in changes) > _MOST_REQUESTS:
+            changes = {path: kind for path, kind in changes.items() if not path.startswith(f"{own}/")} | {own: _ADDED}
         for path, kind in changes.items():
             parent = path.rpartition("/")[0]
             covered = changes.get(parent) == _ADDED or (kind == _MODIFIED and path in parents)

@@ -13,7 +13,7 @@ from orchestrator.build.recipe import ROOT, Base, Recipe
 from orchestrator.cuda.hardware import Device, Hardware
 from orchestrator.engines.base import Image, Job, Request
 from orchestrator.engines.docker.engine import DockerEngine
-from orchestrator.engines.docker.images import SUITES
+from orchestrator.engines.docker.store import SUITES
 from orchestrator.engines.kubernetes import manifest, nodes
 from orchestrator.engines.kubernetes.client import Cluster, Refused
 from orchestrator.engines.kubernetes.pods import Pod
