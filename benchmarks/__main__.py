@@ -19,7 +19,13 @@ WITHOUT_GPU = ("builds", "merge", "startup", "trees", "downloads")
 @click.option("--cmake", type=click.Path(path_type=Path), default="/usr", help="Has bin/ctest, for the gpu peer.")
 @click.option("--repeats", default=5, show_default=True)
 def main(
-    names: tuple[str, ...], base: str, image: str | None, toolkits: tuple[str, ...], sizes: tuple[int, ...], cmake: Path, repeats: int
+    names: tuple[str, ...],
+    base: str,
+    image: str | None,
+    toolkits: tuple[str, ...],
+    sizes: tuple[int, ...],
+    cmake: Path,
+    repeats: int,
 ) -> None:
     """Run the benchmarks (all but `gpu` by default), and print each peer's time as a multiple of the product's."""
     newest = toolkits[-1]

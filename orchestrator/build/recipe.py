@@ -92,7 +92,9 @@ class Recipe:
         if not settings.setup:
             return self.toolkit_key(base)
         setup_files = self.setup_files.digest if self.setup_files else ""
-        return digest_of(self.toolkit_key(base), settings.setup, setup_files, self.variables, passed_digest(settings.pass_env))
+        return digest_of(
+            self.toolkit_key(base), settings.setup, setup_files, self.variables, passed_digest(settings.pass_env)
+        )
 
     def unit_key(self, base: Base, unit: Unit) -> str:
         settings = self.cell.settings

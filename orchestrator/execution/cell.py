@@ -14,9 +14,9 @@ from orchestrator.engines.base import Image, Job
 from orchestrator.errors import EngineLost, OrchestrateError
 from orchestrator.execution.context import Context, passed_variables, secrets_of
 from orchestrator.execution.dispatch import Dispatch
-from orchestrator.execution.reruns import SuiteRun, after
 from orchestrator.execution.fleet import Station
 from orchestrator.execution.placement import Placement
+from orchestrator.execution.reruns import SuiteRun, after
 from orchestrator.log import Log
 from orchestrator.results import store
 from orchestrator.results.model import CellResult, Column, Environment, Status, SuiteResult

@@ -1,30 +1,14 @@
 """A suite with no framework: one command, and the JUnit files that it writes."""
 
-import posixpath
 import shlex
-import time
-from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import replace
 
-from orchestrator.analysis import globs
-from orchestrator.cuda import compatibility, contents, hardware
-from orchestrator.cuda.contents import Contents
-from orchestrator.cuda.hardware import Hardware
-from orchestrator.engines.base import Request
-from orchestrator.engines.shell import Shell, exports
-from orchestrator.errors import EngineError, OrchestrateError
 from orchestrator.execution import collect, sanitizer
-from orchestrator.execution.isolation import Isolator
-from orchestrator.execution.launcher import OOM_SCRIPT, Launcher, Stage, oom_kills
-from orchestrator.execution.process import Key, Step
-from orchestrator.execution.trouble import NOT_STARTED
-from orchestrator.log import Log
-from orchestrator.matrix.settings import Suite
-from orchestrator.results.junit_reader import read_junit
-from orchestrator.results.model import FAILING, Attempt, Case, Detail, Library, Outcome, Status, test_id
-from orchestrator.text import one_line, printable
+from orchestrator.execution.launcher import Stage
 from orchestrator.execution.task import Observed, Task
+from orchestrator.execution.trouble import NOT_STARTED
+from orchestrator.results.junit_reader import read_junit
+from orchestrator.results.model import FAILING, Case, Outcome, Status
 
 
 def run_command(stage: Stage, task: Task, found: Observed) -> None:
@@ -76,5 +60,3 @@ def _located(case: Case, task: Task) -> Case:
     if not case.detail or not case.detail.file:
         return case
     return case._replace(detail=replace(case.detail, file=task.in_project(case.detail.file)))
-
-

@@ -3,15 +3,14 @@
 import itertools
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from orchestrator import limits
 from orchestrator.build.recipe import Recipe
 from orchestrator.cuda import compatibility
-from orchestrator.cuda.contents import Contents
-from orchestrator.cuda.hardware import Device, Hardware
+from orchestrator.cuda.hardware import Device
 from orchestrator.engines.base import GRACE_SECONDS, Built, Image, Request
-from orchestrator.errors import EngineError, Evicted, Incompatible, OrchestrateError
+from orchestrator.errors import EngineError, Evicted, Incompatible
 from orchestrator.execution.context import Context, passed_variables, secrets_of
 from orchestrator.execution.fleet import Station
 from orchestrator.execution.placement import Placement
@@ -20,7 +19,7 @@ from orchestrator.execution.suite import run_suite
 from orchestrator.execution.task import Observed, Task
 from orchestrator.execution.trouble import Troubles
 from orchestrator.log import Log
-from orchestrator.results.model import FAILING, Case, Library, Status, SuiteResult, status_of
+from orchestrator.results.model import FAILING, Status, SuiteResult, status_of
 from orchestrator.text import count, one_line, printable, safe_name
 from orchestrator.threads import in_parallel
 

@@ -10,13 +10,12 @@ from dataclasses import dataclass, replace
 
 from orchestrator.analysis.causes import signature
 from orchestrator.errors import EngineError
-from orchestrator.execution import sanitizer
 from orchestrator.execution.endings import Endings
 from orchestrator.execution.launcher import Launcher
 from orchestrator.execution.process import Key, Process, Step, name_of
 from orchestrator.execution.trouble import Troubles
 from orchestrator.results.model import FAILING, Attempt, Outcome, Status
-from orchestrator.text import count, one_line
+from orchestrator.text import one_line
 
 MOST_LAUNCHES = 500
 _GROUPS_PROBED = 4

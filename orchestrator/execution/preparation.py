@@ -4,29 +4,19 @@ import posixpath
 import shlex
 import time
 from dataclasses import replace
-from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
 
-from orchestrator.analysis import globs
 from orchestrator.cuda import compatibility, contents, hardware
-from orchestrator.cuda.contents import Contents
 from orchestrator.cuda.hardware import Hardware
 from orchestrator.engines.base import Request
 from orchestrator.engines.shell import Shell, exports
-from orchestrator.errors import EngineError, Incompatible, OrchestrateError
-from orchestrator.execution import collect, sanitizer
-from orchestrator.execution.isolation import Isolator
-from orchestrator.execution.launcher import OOM_SCRIPT, Launcher, Stage, oom_kills
-from orchestrator.execution.process import Key, Step
-from orchestrator.execution.trouble import Troubles
-from orchestrator.log import Log
-from orchestrator.matrix.settings import Suite
-from orchestrator.results.junit_reader import read_junit
-from orchestrator.results.model import FAILING, Attempt, Case, Detail, Library, Outcome, Status, test_id
-from orchestrator.text import one_line, printable
+from orchestrator.errors import EngineError, Incompatible
+from orchestrator.execution import collect
+from orchestrator.execution.launcher import OOM_SCRIPT, Stage, oom_kills
 from orchestrator.execution.placement import shortfall
 from orchestrator.execution.task import Observed, Task
+from orchestrator.execution.trouble import Troubles
+from orchestrator.results.model import Status
+from orchestrator.text import one_line
 
 _PROBE = contents.PROBE_SCRIPT + OOM_SCRIPT
 
@@ -51,7 +41,9 @@ def prepare(shell: Shell, task: Task, found: Observed) -> Stage | None:
         raise EngineError("the image has no compute-sanitizer; use a devel image, or `toolkit: conda`")
     prelude += f"cd {shlex.quote(folder)} || exit\n"
     if stale := collect.remove_stale(shell, folder, suite.junit):
-        raise EngineError(f"{one_line(stale[0])} is there already and cannot be removed, so it would pass for this run's result")
+        raise EngineError(
+            f"{one_line(stale[0])} is there already and cannot be removed, so it would pass for this run's result"
+        )
     stage = Stage(shell, suite, prelude, folder, tool, deadline, task.log, task.place, task.on_result, oom_kills(probe))
     if suite.before:
         if not _run_before(stage, found.troubles):
@@ -118,5 +110,3 @@ def _run_before(stage: Stage, troubles: Troubles) -> bool:
     restored = stage.shell.ask(f"cat {shlex.quote(saved)} 2>/dev/null; rm -f {shlex.quote(saved)}")
     stage.prelude += f'{restored}\ncd "${{ORCHESTRATE_FOLDER:-.}}" || exit\n'
     return True
-
-

@@ -79,9 +79,7 @@ class GpuPool:
     def _take(self, lease: Lease, count: int, most: int, is_next: bool) -> bool:
         """Out of turn, it may only join a device that is being shared already."""
         devices = [each for each in sorted(self._leases, key=self._load) if is_next or self._leases[each]]
-        fitting = (
-            each for each in devices if self._fits(each, lease) and self._lock(each)
-        )
+        fitting = (each for each in devices if self._fits(each, lease) and self._lock(each))
         chosen = list(itertools.islice(fitting, max(count, most)))
         usable = len(chosen) - len(chosen) % count
         for device in chosen[usable:]:

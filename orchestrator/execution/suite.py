@@ -1,32 +1,20 @@
 """One suite in one session: the checks before it, its command, and what it loaded."""
 
-import posixpath
 import shlex
-import time
-from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import replace
 
-from orchestrator.analysis import globs
-from orchestrator.cuda import compatibility, contents, hardware
-from orchestrator.cuda.contents import Contents
-from orchestrator.cuda.hardware import Hardware
-from orchestrator.engines.base import Request
-from orchestrator.engines.shell import Shell, exports
-from orchestrator.errors import EngineError, OrchestrateError
-from orchestrator.execution import collect, sanitizer
-from orchestrator.execution.isolation import Isolator
-from orchestrator.execution.launcher import OOM_SCRIPT, Launcher, Stage, oom_kills
-from orchestrator.execution.process import Key, Step
-from orchestrator.execution.trouble import Troubles
-from orchestrator.log import Log
-from orchestrator.matrix.settings import Suite
-from orchestrator.results.junit_reader import read_junit
-from orchestrator.results.model import FAILING, Attempt, Case, Detail, Library, Outcome, Status, test_id
-from orchestrator.text import one_line, printable
-from orchestrator.execution.task import Observed, Task
+from orchestrator.cuda import contents
+from orchestrator.engines.shell import Shell
+from orchestrator.errors import OrchestrateError
 from orchestrator.execution.command import run_command
+from orchestrator.execution.isolation import Isolator
+from orchestrator.execution.launcher import Launcher, Stage
 from orchestrator.execution.preparation import prepare
+from orchestrator.execution.process import Step
+from orchestrator.execution.task import Observed, Task
+from orchestrator.execution.trouble import Troubles
+from orchestrator.results.model import Attempt, Case, Detail, Outcome
+from orchestrator.text import printable
 
 
 def run_suite(shell: Shell, task: Task) -> Observed:

@@ -1,29 +1,19 @@
 """What one session is asked to run, and what it observed."""
 
 import posixpath
-import shlex
-import time
 from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.analysis import globs
-from orchestrator.cuda import compatibility, contents, hardware
 from orchestrator.cuda.contents import Contents
 from orchestrator.cuda.hardware import Hardware
 from orchestrator.engines.base import Request
-from orchestrator.engines.shell import Shell, exports
-from orchestrator.errors import EngineError, OrchestrateError
-from orchestrator.execution import collect, sanitizer
-from orchestrator.execution.isolation import Isolator
-from orchestrator.execution.launcher import OOM_SCRIPT, Launcher, Stage, oom_kills
-from orchestrator.execution.process import Key, Step
+from orchestrator.execution.process import Key
 from orchestrator.execution.trouble import Troubles
 from orchestrator.log import Log
 from orchestrator.matrix.settings import Suite
-from orchestrator.results.junit_reader import read_junit
-from orchestrator.results.model import FAILING, Attempt, Case, Detail, Library, Outcome, Status, test_id
-from orchestrator.text import one_line, printable
+from orchestrator.results.model import Case, Library, test_id
 
 
 @dataclass(frozen=True)
@@ -63,5 +53,3 @@ class Observed:
     libraries: tuple[Library, ...] = ()
     hardware: Hardware | None = None  # where the engine chose the GPU
     nothing_selected: bool = False
-
-

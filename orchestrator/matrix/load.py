@@ -109,7 +109,10 @@ def _suites(document: Document) -> dict[str, Suite]:
             for pattern in suite.files:
                 _check_glob(folder, pattern, (*place, "files"), document)
         if suite.framework and not values.is_simple_command(suite.run):
-            document.complain((*place, "run"), "with a framework this is one simple command, with no comment or redirection; `before` takes the rest")
+            document.complain(
+                (*place, "run"),
+                "with a framework this is one simple command, with no comment or redirection; `before` takes the rest",
+            )
         for key in suite.model_fields_set & {"test_timeout", "retries"} if "framework" not in (data or ()) else ():
             document.complain((*place, key), "needs a framework; add `framework: gtest`, pytest or ctest, or remove it")
         for key in suite.model_fields_set & {"gpus", "gpu_memory"} if not suite.gpu else ():

@@ -23,8 +23,7 @@ def duration(value: Any) -> float:
     text = str(value).strip().lower()
     part = _AMOUNT + r"(ms|sec|min|[smhd]|$)\s*"
     if re.fullmatch(f"(?:{part})+", text):
-        seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(part, text))
-        return seconds
+        return sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(part, text))
     raise ValueError(f"{value!r} is not a duration; write it like 90s, 10m, 1h30m or 14d")
 
 

@@ -1,12 +1,9 @@
 """A folder for an upstream bug report, which works with plain `docker`."""
 
-import posixpath
 import re
-import shlex
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from html import escape
 from pathlib import Path
 
 from orchestrator import templates, versions
@@ -18,9 +15,7 @@ from orchestrator.cuda import compatibility
 from orchestrator.cuda.hardware import Hardware
 from orchestrator.engines.shell import exports
 from orchestrator.errors import InputError
-from orchestrator.execution import sanitizer
 from orchestrator.matrix.load import Matrix
-from orchestrator.matrix.settings import Suite
 from orchestrator.project import one_test
 from orchestrator.report import markup
 from orchestrator.results.model import FAILING, PASSING, CellResult, Detail, Outcome, Row, Run, Status
@@ -136,7 +131,8 @@ def _dockerfile(recipe: Recipe, row: Row) -> str:
         setup=[exports(multiline) + each for each in cell.settings.setup],
         has_setup_files=bool(recipe.setup_files),
         build=[exports(multiline) + each for each in suite.build],
-        run=exports(multiline) + (one_test.script(suite, row, cell.sanitizer(suite)) if row.name != _BUILD else "echo it builds"),
+        run=exports(multiline)
+        + (one_test.script(suite, row, cell.sanitizer(suite)) if row.name != _BUILD else "echo it builds"),
     )
 
 

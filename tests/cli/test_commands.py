@@ -115,7 +115,9 @@ def test_a_repro_holds_just_the_chosen_failure(tools_project, engine, test):
     entry = '<testcase name=\\"it\'s &lt;a>\\">$([ "$MATRIX_CUDA" = 12.9 ] || echo "<failure/>")</testcase>'
     suites = {
         "py": {"run": "A=1 pytest", "framework": "pytest", "gpu": False},
-        "plain": sh(f'fail other; mkdir "$RESULTS_DIR/sub"; echo "<testsuite>{entry}</testsuite>" >"$RESULTS_DIR/sub/r.xml"'),
+        "plain": sh(
+            f'fail other; mkdir "$RESULTS_DIR/sub"; echo "<testsuite>{entry}</testsuite>" >"$RESULTS_DIR/sub/r.xml"'
+        ),
         "broken": sh("pass a", build='[ "$MATRIX_CUDA" = 12.9 ]'),
     }
     project.matrix(suites, cuda=["12.9", "13.0"]).run("--suite", test.partition(":")[0]).expect(1)

@@ -181,7 +181,10 @@ def test_a_failure_on_a_host_that_then_dies_is_kept(gpu_project, private_engine,
     images.ensure(second.api, images.PLAIN)
     second.simulate()
     there = f"nvidia-smi -L | grep -q {second.prefix}"
-    suites = {"first": sh(f"if {there}; then fail a; else pass a; fi", gpu=True), "s": sh(f"if {there}; then {WAIT}; fi; pass a", gpu=True)}
+    suites = {
+        "first": sh(f"if {there}; then fail a; else pass a; fi", gpu=True),
+        "s": sh(f"if {there}; then {WAIT}; fi; pass a", gpu=True),
+    }
     process = gpu_project.matrix(suites, hosts=[second.host, private_engine.host]).start_run("--jobs", "1")
     waiting(gpu_project, second, process)
     second.stop()

@@ -98,7 +98,9 @@ def scripted(tmp_path, any_docker, scripted_image):
     def run(framework, script, arguments="", flags=(), env=None, known=(), **settings):
         command = {"gtest": "scripted", "pytest": "pytest"}[framework]
         suite = {"run": f"{command} {arguments}", "framework": framework, "gpu": False, **settings}
-        result = project.matrix({"s": suite}, env={"SCRIPT": script, **(env or {})}, known_issues=[{"test": each} for each in known]).run(*flags)
+        result = project.matrix(
+            {"s": suite}, env={"SCRIPT": script, **(env or {})}, known_issues=[{"test": each} for each in known]
+        ).run(*flags)
         result.by_name = {name.removeprefix("test[").rstrip("]"): outcome for name, outcome in result.outcomes.items()}
         result.launches = result.log("s").count("[orchestrate] $ ")
         return result

@@ -103,7 +103,9 @@ class Connection:
             remedy = "" if host else "; start one, or use `--engine local`"
             raise EngineLost(f"no Docker engine answers at {where}: {explain(cause)}{remedy}") from error
         self.api.timeout = _TIMEOUT_SECONDS
-        self.patient_api: Any = _Client(**endpoint, version=self.api.api_version, timeout=_TRANSFER_SECONDS, max_pool_size=64)
+        self.patient_api: Any = _Client(
+            **endpoint, version=self.api.api_version, timeout=_TRANSFER_SECONDS, max_pool_size=64
+        )
         if self._tunnel:
             # The SDK keeps a pool for each URL, which would cost a login for nearly every request.
             adapter = self.api.get_adapter(self.api.base_url)

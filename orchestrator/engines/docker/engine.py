@@ -154,7 +154,9 @@ class DockerEngine:
         tag = image.reference.rpartition(":")[2]
         built = [unit for unit in recipe.units if unit.name in image.roots]
         for name in (tag, recipe.tag(recipe.base_by_name, built)):
-            self._pushed.get((repository, name), partial(registry.push, self.store.api, image.digest, repository, name, log))
+            self._pushed.get(
+                (repository, name), partial(registry.push, self.store.api, image.digest, repository, name, log)
+            )
         return f"{repository}:{tag}"
 
     def _options(self, request: Request) -> dict[str, Any]:

@@ -1,29 +1,19 @@
 """What a cell's suites stand on: the base image, conda-forge's packages and `setup`."""
 
-import contextlib
 import io
-import shlex
 import tarfile
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, BinaryIO
 
-from orchestrator import files, templates
+from orchestrator import templates
 from orchestrator.build import conda, packages, steps
-from orchestrator.build.recipe import ROOT, Base, Recipe, Unit
-from orchestrator.build.snapshots import Snapshot, snapshot_of
-from orchestrator.build.sources import digest_of
-from orchestrator.cuda import facts
-from orchestrator.engines.base import GRACE_SECONDS, Built, Image, Job
-from orchestrator.engines.docker import compiler_cache, layers, registry
+from orchestrator.build.recipe import ROOT, Base, Recipe
+from orchestrator.engines.base import Job
 from orchestrator.engines.docker.client import explain, translated
-from orchestrator.engines.docker.containers import DEADLINE, OWNER, Containers
-from orchestrator.engines.shell import Shell
-from orchestrator.errors import EngineError, EngineLost, OutOfMemory
-from orchestrator.once import Locks, Once
+from orchestrator.engines.docker.store import ACROSS_HOSTS, ENVIRONMENTS, Store
+from orchestrator.errors import EngineError
+from orchestrator.once import Once
 from orchestrator.owner import scratch_dir
-from orchestrator.engines.docker.store import ACROSS_HOSTS, CELLS, ENVIRONMENTS, SUITES, Store
 
 _TOOLKIT = f"{ROOT}/toolkit"
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -98,5 +88,3 @@ def _write_context(context: BinaryIO, recipe: Recipe, base: Base) -> None:
         if recipe.packages:
             conda.pack(conda.install(recipe.packages, base.platform, recipe.cell.cuda, _TOOLKIT), archive, "toolkit")
     context.seek(0)
-
-

@@ -1,30 +1,24 @@
 """From a recipe to a cell's image: the suites' sources and builds, on its environment."""
 
 import contextlib
-import io
 import shlex
-import tarfile
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, BinaryIO
 
-from orchestrator import files, templates
-from orchestrator.build import conda, packages, steps
-from orchestrator.build.recipe import ROOT, Base, Recipe, Unit
+from orchestrator import files
+from orchestrator.build import steps
+from orchestrator.build.recipe import Base, Recipe, Unit
 from orchestrator.build.snapshots import Snapshot, snapshot_of
 from orchestrator.build.sources import digest_of
-from orchestrator.cuda import facts
-from orchestrator.engines.base import GRACE_SECONDS, Built, Image, Job
+from orchestrator.engines.base import Built, Image, Job
 from orchestrator.engines.docker import compiler_cache, layers, registry
-from orchestrator.engines.docker.client import explain, translated
-from orchestrator.engines.docker.containers import DEADLINE, OWNER, Containers
-from orchestrator.engines.shell import Shell
-from orchestrator.errors import EngineError, EngineLost, OutOfMemory
-from orchestrator.once import Locks, Once
-from orchestrator.owner import scratch_dir
-from orchestrator.engines.docker.store import ACROSS_HOSTS, CELLS, ENVIRONMENTS, SUITES, Store
+from orchestrator.engines.docker.client import translated
 from orchestrator.engines.docker.environments import Environments, dockerfile
+from orchestrator.engines.docker.store import ACROSS_HOSTS, CELLS, ENVIRONMENTS, SUITES, Store
+from orchestrator.engines.shell import Shell
+from orchestrator.errors import EngineError, OutOfMemory
+from orchestrator.once import Once
 
 _snapshots: Once[Snapshot] = Once()
 
@@ -83,7 +77,13 @@ class Images:
                 if not layers.path_of(key).exists():
                     with self._compiled(recipe, base, unit, parent, job) as (container, builds[unit.name]):
                         if not builds[unit.name].error:
-                            layers.export(self._store.api, container, layers.path_of(key), f"{SUITES}/{unit.name}", (f"{compiler_cache.FOLDER}/",))
+                            layers.export(
+                                self._store.api,
+                                container,
+                                layers.path_of(key),
+                                f"{SUITES}/{unit.name}",
+                                (f"{compiler_cache.FOLDER}/",),
+                            )
         kept = {name: layers.path_of(key) for name, key in keys.items() if not builds.get(name, Built()).error}
         for name, path in layers.conflicts(kept).items():
             clash = f"another suite's build also changes {path}, in another way; keep each build in its own folder"
@@ -119,7 +119,9 @@ class Images:
                     self._store.commit(container, environment, ENVIRONMENTS, key)
         return self._store.find(f"{ENVIRONMENTS}:{key}")
 
-    def _assemble(self, recipe: Recipe, units: list[Unit], keys: dict[str, str], base: Base, parent: Any, tag: str, job: Job) -> Any:
+    def _assemble(
+        self, recipe: Recipe, units: list[Unit], keys: dict[str, str], base: Base, parent: Any, tag: str, job: Job
+    ) -> Any:
         job.stage("baking the image")
         shell, container = self._store.containers.session(parent["Id"], steps.SETUP_SECONDS, user="0")
         with shell:

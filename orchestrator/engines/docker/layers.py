@@ -74,7 +74,9 @@ def _copy(chunks: Any, parent: str, out: tarfile.TarFile, outside: dict[str, str
                 if not entry.isdir() and not _HARMLESS.search(f"/{entry.name}"):
                     if content:
                         content.seek(0)
-                    outside[f"/{entry.name}"] = hashlib.sha256(content.read()).hexdigest() if content else entry.linkname
+                    outside[f"/{entry.name}"] = (
+                        hashlib.sha256(content.read()).hexdigest() if content else entry.linkname
+                    )
 
 
 def _outside(layer: Path) -> dict[str, str]:

@@ -1,28 +1,19 @@
 """One engine's images: finding them, fetching a base, and making one from a container."""
 
 import contextlib
-import io
-import shlex
-import tarfile
-import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any, BinaryIO
 
-from orchestrator import files, templates
-from orchestrator.build import conda, packages, steps
-from orchestrator.build.recipe import ROOT, Base, Recipe, Unit
-from orchestrator.build.snapshots import Snapshot, snapshot_of
+from orchestrator.build.recipe import ROOT, Base, Recipe
 from orchestrator.build.sources import digest_of
 from orchestrator.cuda import facts
-from orchestrator.engines.base import GRACE_SECONDS, Built, Image, Job
-from orchestrator.engines.docker import compiler_cache, layers, registry
-from orchestrator.engines.docker.client import explain, translated
+from orchestrator.engines.base import GRACE_SECONDS, Job
+from orchestrator.engines.docker import registry
+from orchestrator.engines.docker.client import translated
 from orchestrator.engines.docker.containers import DEADLINE, OWNER, Containers
 from orchestrator.engines.shell import Shell
-from orchestrator.errors import EngineError, EngineLost, OutOfMemory
+from orchestrator.errors import EngineError, EngineLost
 from orchestrator.once import Locks, Once
-from orchestrator.owner import scratch_dir
 
 ENVIRONMENTS = "orchestrate-environment"
 CELLS = "orchestrate-cell"
@@ -79,9 +70,7 @@ class Store:
 
     def workbench(self, recipe: Recipe, parent: Any, timeout: float, **options: Any) -> tuple[Shell, str]:
         network = recipe.cell.settings.network or None
-        return self.containers.session(
-            parent["Id"], timeout + GRACE_SECONDS, user="0", network_mode=network, **options
-        )
+        return self.containers.session(parent["Id"], timeout + GRACE_SECONDS, user="0", network_mode=network, **options)
 
     def put(self, container: str, folder: str, archive: BinaryIO) -> None:
         with archive, translated("cannot copy files in"):
@@ -100,5 +89,3 @@ class Store:
         }
         with translated("cannot save the image"):
             return self.api.commit(container, repository, tag, conf=settings, pause=False)
-
-

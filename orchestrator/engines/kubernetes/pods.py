@@ -69,7 +69,9 @@ class Pod:
                     raise EngineError(
                         f"the pod did not start within {queue_timeout:g} s: {obstacle or 'it is pending'}"
                     )
-                stage(f"queued ({one_line(obstacle, 100)})" if obstacle.startswith("Unschedulable") else "starting a pod")
+                stage(
+                    f"queued ({one_line(obstacle, 100)})" if obstacle.startswith("Unschedulable") else "starting a pod"
+                )
             time.sleep(min(_SLOWEST_POLL_SECONDS, max(_POLL_SECONDS, waited / 30)))
 
     def connect(self, command: Sequence[str]) -> None:

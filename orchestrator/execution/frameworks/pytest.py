@@ -91,6 +91,8 @@ class Pytest(Framework):
             # What pytest had captured of the tests that were running; the plugin keeps it in named files.
             for key, running in process.running.items():
                 captures = f"{shlex.quote(self.shell.scratch)}/captured-{shlex.quote(running.worker)}-*"
-                last = self.shell.ask(f'for file in {captures}; do tail -c {limits.OUTPUT_CHARS // 4} "$file" 2>&-; done')
+                last = self.shell.ask(
+                    f'for file in {captures}; do tail -c {limits.OUTPUT_CHARS // 4} "$file" 2>&-; done'
+                )
                 process.printed(last, key)
             self.shell.ask(f"rm -f {shlex.quote(self.shell.scratch)}/captured-*")

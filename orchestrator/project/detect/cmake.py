@@ -2,18 +2,18 @@
 
 import os
 import re
-import shlex
-import tomllib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from orchestrator.build.selection import select
-from orchestrator.errors import InputError
+from orchestrator.project.detect.proposal import (
+    Proposal,
+    as_script,
+    compiler_guard,
+    googletest,
+    read_text,
+    suite_needs,
+)
 from orchestrator.text import safe_name
-from orchestrator.project.detect.proposal import FIXED_TOOLKIT, VENDORED, Proposal, as_script, compiler_guard, googletest, needs, read_text
-
 
 _ENABLES_TESTING = re.compile(r"enable_testing\s*\(|include\s*\(\s*CTest\s*\)", re.I)
 _TEST_OPTION = re.compile(r"(^|_)(UNIT)?TEST(S|ING)?$|(USE|WITH|ENABLE|BUILD)_(CUDA|GPU)$|(^|_)CUDA$", re.I)
@@ -51,7 +51,7 @@ def propose_cmake(folder: Path, names: Sequence[str], proposal: Proposal) -> Non
     build = as_script([*guard, " ".join(["cmake -S . -B build", *switches]), 'cmake --build build -j "$JOBS"'])
     for root in roots:
         proposal.suites["ctest" if len(roots) == 1 else safe_name(root)] = {
-            **needs(text, packages),
+            **suite_needs(text, packages),
             "build": build,
             "workdir": os.path.normpath(f"build/{root}"),
             "run": "ctest",
@@ -77,5 +77,3 @@ def _cmake_switches(text: str) -> list[str]:
     if re.search(r"cmake_minimum_required\s*\(\s*VERSION\s+(2|3\.[0-4])\b|FetchContent", text, re.I):
         switches.append("-DCMAKE_POLICY_VERSION_MINIMUM=3.5")  # CMake 4 refuses older projects without it
     return switches
-
-

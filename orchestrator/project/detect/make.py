@@ -3,17 +3,20 @@
 import os
 import re
 import shlex
-import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from orchestrator.build.selection import select
-from orchestrator.errors import InputError
+from orchestrator.project.detect.proposal import (
+    FIXED_TOOLKIT,
+    Proposal,
+    as_script,
+    compiler_guard,
+    googletest,
+    read_text,
+    suite_needs,
+)
 from orchestrator.text import safe_name
-from orchestrator.project.detect.proposal import FIXED_TOOLKIT, VENDORED, Proposal, as_script, compiler_guard, googletest, needs, read_text
-
 
 _TEST_TARGETS = ("test", "check", "tests", "run_tests", "run-tests", "runtests", "unittest", "run")
 _COMPILER = r"\S*(nvcc|\+\+|cc)(-[\d.]+)?|\S*clang|\$[({](NVCC|CXX|CC|LINK\.\w+)[)}]"
@@ -110,7 +113,9 @@ class Makefile:
                 yield from self.to_build(need, (*seen, target))
 
     def links_googletest(self, program: str) -> bool:
-        rules = [rule for rule in self.rules.values() if re.search(rf"-o\s*{re.escape(program)}(\s|$)", all_lines(rule))]
+        rules = [
+            rule for rule in self.rules.values() if re.search(rf"-o\s*{re.escape(program)}(\s|$)", all_lines(rule))
+        ]
         rules = rules or [rule for name, rule in self.rules.items() if "%" in name and "." not in name]
         return any(re.search("gtest|gmock", all_lines(rule)) for rule in rules)
 
@@ -145,7 +150,7 @@ def propose_make(folder: Path, name: str, proposal: Proposal) -> None:
         build = f'echo {rule} | {make} -j"$JOBS" -f {name} -f - test-programs'
     assigned = "|".join(overrides) or "$^"
     guard = compiler_guard(re.sub(rf"(?m)^ *(export +)?({assigned})\s*[:?]*=.*", "", makefile.text), proposal)
-    needs = needs(makefile.text, googletest(makefile.text) if re.search("gtest|gmock", makefile.text) else [])
+    needs = suite_needs(makefile.text, googletest(makefile.text) if re.search("gtest|gmock", makefile.text) else [])
     proposal.suites |= {key: {**needs, "build": as_script([*guard, build]), **suite} for key, suite in suites.items()}
 
 
@@ -187,5 +192,3 @@ def _direct_commands(lines: Sequence[str], programs: Sequence[str]) -> list[str]
     if all(re.fullmatch(r"[\w./=, -]+", each) and os.path.normpath(each.split()[0]) in programs for each in commands):
         return [f"./{each.removeprefix('./')}" for each in commands]
     return []
-
-

@@ -1,21 +1,14 @@
 """Tells which kinds of project a folder holds."""
 
-import os
 import re
-import shlex
-import tomllib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from orchestrator.build.selection import select
-from orchestrator.errors import InputError
-from orchestrator.text import safe_name
-from orchestrator.project.detect.proposal import FIXED_TOOLKIT, VENDORED, Proposal, as_script, compiler_guard, googletest, needs, read_text
 from orchestrator.project.detect.cmake import propose_cmake
 from orchestrator.project.detect.make import propose_make
+from orchestrator.project.detect.proposal import VENDORED, Proposal, read_text
 from orchestrator.project.detect.pytest import propose_pytest
+
 
 def propose(folder: Path, containers: bool = True) -> Proposal:
     names = [n for n in select(folder, (), for_build=True) if not VENDORED.search(n) and (folder / n).is_file()]
@@ -29,5 +22,3 @@ def propose(folder: Path, containers: bool = True) -> Proposal:
     if any(re.search(r"def test", read_text(folder, [name])) for name in candidates):
         propose_pytest(folder, containers, proposal)
     return proposal
-
-

@@ -1,17 +1,10 @@
 """A proposed matrix, and what the kinds of project share in making one."""
 
-import os
 import re
-import shlex
-import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-from orchestrator.build.selection import select
-from orchestrator.errors import InputError
-from orchestrator.text import safe_name
 
 VENDORED = re.compile(
     r"(^|/)(\.[^/]+|(third|3rd)[_-]?party|extern(als?)?|vendor|_?deps|submodules|googletest[^/]*|site-packages)/", re.I
@@ -35,7 +28,7 @@ def read_text(folder: Path, names: Iterable[str]) -> str:
     return re.sub(r"(?m)(^|[ \t]+)#.*", "", text)
 
 
-def needs(text: str, packages: list[str]) -> dict[str, list[str]]:
+def suite_needs(text: str, packages: list[str]) -> dict[str, list[str]]:
     libraries = [name for pattern, name in _LIBRARIES.items() if re.search(pattern, text, re.I)]
     return {key: value for key, value in {"packages": packages, "libraries": libraries}.items() if value}
 
@@ -59,5 +52,3 @@ def compiler_guard(text: str, proposal: Proposal) -> list[str]:
 
 def as_script(commands: Sequence[str]) -> str:
     return commands[0] if len(commands) == 1 else "".join(f"{command}\n" for command in commands)
-
-

@@ -4,16 +4,16 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from orchestrator.build.selection import select
 from orchestrator.errors import InputError
-from orchestrator.text import safe_name
-from orchestrator.project.detect.proposal import FIXED_TOOLKIT, VENDORED, Proposal, as_script, compiler_guard, googletest, needs, read_text
-
+from orchestrator.project.detect.proposal import (
+    Proposal,
+    as_script,
+    read_text,
+)
 
 _TEST_EXTRAS = ("test", "tests", "testing", "dev")
 _BRINGS_CUDA = re.compile(r"(?im)^(torch|jax|tensorflow|nvidia-|cupy\S*\[ctk)")
