@@ -189,3 +189,12 @@ def test_a_failure_on_a_host_that_then_dies_is_kept(gpu_project, private_engine,
     waiting(gpu_project, second, process)
     second.stop()
     assert gpu_project.finish(process).expect(1).table == {"first::T.a": ["failed"], "s::T.a": ["passed"]}
+
+
+def test_an_engine_that_has_only_cdi(private_engine, tmp_path):
+    if private_engine.api.api_version < "1.44":
+        pytest.skip("CDI needs Docker 25 or later")
+    with servers.Docker(cdi_only=True) as engine:
+        project = Project(tmp_path, {"DOCKER_HOST": engine.host}, {"image": images.ensure(engine.api, images.PLAIN)})
+        project.matrix({"s": sh('check own test "$(nvidia-smi -L | cut -d: -f1)" = "GPU 1"', gpu=True)})
+        project.run("--gpus", "device=1").expect(0)

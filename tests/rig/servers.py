@@ -70,7 +70,7 @@ class Server:
 class Docker(Server):
     is_private = True
 
-    def __init__(self, *flags):
+    def __init__(self, *flags, cdi_only=False):
         super().__init__()
         self.host = f"unix://{self.folder}/docker.sock"
         self.flags = flags
@@ -79,7 +79,11 @@ class Docker(Server):
         hook.write_text(f"#!/bin/sh\nexec {sys.executable} -IS {nvidia.__file__} {self.folder}/gpus\n")
         hook.chmod(0o755)
         self.answer_gpu_requests(NO_DRIVER)
+        if cdi_only:
+            hook.unlink()
+            self._describe_for_cdi()
         settings = {
+            **({"features": {"cdi": True}, "cdi-spec-dirs": [str(self.folder / "cdi")]} if cdi_only else {}),
             "data-root": f"{self.folder}/data",
             "exec-root": f"{self.folder}/exec",
             "pidfile": f"{self.folder}/pid",
@@ -94,6 +98,19 @@ class Docker(Server):
         env = {**os.environ, "PATH": f"{self.folder}:{os.environ['PATH']}:/usr/sbin:/sbin"}
         self.launch(program("dockerd"), "-H", self.host, "--config-file", self.folder / "daemon.json", *flags, env=env)
         self.api = wait_until(lambda: docker.APIClient(self.host, timeout=600))
+
+    def _describe_for_cdi(self):
+        self.simulate(count=2)
+        (self.folder / "gpus").chmod(0o755)
+        smi = {"hostPath": str(self.folder / "gpus"), "containerPath": "/usr/bin/nvidia-smi", "options": ["bind", "ro"]}
+        shown = {"all": "all", "0": f"{self.prefix}-0", "1": f"{self.prefix}-1"}
+        devices = [
+            {"name": name, "containerEdits": {"env": [f"NVIDIA_VISIBLE_DEVICES={value}"], "mounts": [smi]}}
+            for name, value in shown.items()
+        ]
+        (self.folder / "cdi").mkdir()
+        spec = {"cdiVersion": "0.5.0", "kind": "nvidia.com/gpu", "devices": devices}
+        (self.folder / "cdi/nvidia.json").write_text(json.dumps(spec))
 
     def answer_gpu_requests(self, script_or_error):
         (self.folder / "gpus").write_text(script_or_error)
