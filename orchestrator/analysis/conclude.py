@@ -67,4 +67,6 @@ def _judged(suite: SuiteResult, before: set[Outcome], after: set[Outcome]) -> Su
         return suite
     may_miss_tests = not suite.complete and suite.status is Status.FAILED
     status, reason = status_of(after | {Outcome.LOST} if may_miss_tests else after, suite.allow_flaky)
+    if may_miss_tests and status is Status.ERROR and Outcome.LOST not in after:
+        reason = "its command may have stopped at a known failure, before other tests; add `|| true` to let it go on"
     return suite if status is suite.status else replace(suite, status=status, reason=reason)

@@ -67,12 +67,12 @@ def _default(folder: Path) -> list[str]:
     ignore_file = folder / ".dockerignore"
     if not ignore_file.is_file():
         return list(_walk(folder))
-    from docker.utils.build import exclude_paths
+    import docker  # by its top name, since another thread may be importing it too
 
     lines = [line.strip() for line in ignore_file.read_text(encoding="utf-8-sig").splitlines()]
     rules = [line for line in lines if line and not line.startswith("#")]
     # The SDK always keeps the file that it takes for the Dockerfile.
-    return list(exclude_paths(str(folder), rules, dockerfile=".dockerignore"))
+    return list(docker.utils.exclude_paths(str(folder), rules, dockerfile=".dockerignore"))
 
 
 def _git_files(folder: Path) -> list[str]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ _MOST_CHANGED_SHARE = 0.1
 @dataclass(frozen=True)
 class Snapshot:
     archive: Path
-    changed: tuple[str, ...]  # the files that are new or different since
+    changed: tuple[str, ...]  # the files that are new, different or touched since
 
 
 def snapshot_of(unit: Unit) -> Snapshot:
@@ -30,7 +31,11 @@ def snapshot_of(unit: Unit) -> Snapshot:
         then: dict[str, str] = {}
         with contextlib.suppress(OSError, ValueError):
             then = json.loads(record.read_bytes())
-        changed = tuple(name for name, content in now.items() if then.get(name) != content)
+        times = unit.sources.modified
+        edited = [times[name] for name, content in now.items() if then.get(name) != content]
+        # With every file that is as new as those, so that the order of their times holds.
+        since = min(edited, default=math.inf)
+        changed = tuple(name for name in now if times[name] >= since)
         archive = folder / f"{digest_of(unit.folder, then)}.tar"
         if then.keys() - now.keys() or len(changed) > _MOST_CHANGED_SHARE * len(now) or not archive.exists():
             archive, changed = folder / f"{digest_of(unit.folder, now)}.tar", ()

@@ -35,7 +35,7 @@ class Sources:
         self.paths = selection.select(folder, patterns, for_build)
         self._memo = files.cache_dir("digests") / f"{digest_of(str(folder), patterns, for_build)}.json"
         self._stamps: dict[str, str] = {}
-        self._modified: dict[str, int] = {}
+        self.modified: dict[str, int] = {}
         contents = self._read()
         if for_build and not patterns:
             contents = {name: content for name, content in contents.items() if not content.endswith(_COMPILED)}
@@ -57,7 +57,7 @@ class Sources:
             try:
                 status = os.lstat(path)
                 stamp = self._stamps[name] = _stamp(status)
-                self._modified[name] = status.st_mtime_ns // _SAME_TIME_NANOSECONDS
+                self.modified[name] = status.st_mtime_ns // _SAME_TIME_NANOSECONDS
                 contents[name] = remembered.get(stamp) or _content(path, status)
             except OSError as error:
                 raise InputError(f"cannot read {path}: {error.strerror}; leave it out with `files`") from error
@@ -77,7 +77,7 @@ class Sources:
     def _pack(self, prefix: str, names: Sequence[str]) -> Path:
         packed = Path(tempfile.mkdtemp(dir=scratch_dir()), "sources.tar")
         # Only the order of the files' times is kept: Make needs it to see that a generated file is out of date.
-        order = sorted(set(self._modified.values()), reverse=True)
+        order = sorted(set(self.modified.values()), reverse=True)
         now = int(time.time()) - 60  # in the past, even where the engine's clock is behind
         times = {modified: now - age for age, modified in enumerate(order)}
         with tarfile.open(packed, "w", format=tarfile.GNU_FORMAT) as archive:
@@ -86,7 +86,7 @@ class Sources:
             for name in names:
                 path = self.paths[name]
                 try:
-                    status = _add(archive, f"{prefix}/{name}", path, times[self._modified[name]])
+                    status = _add(archive, f"{prefix}/{name}", path, times[self.modified[name]])
                     same = _stamp(status) == self._stamps[name] or _content(path, status) == self.contents[name]
                 except OSError:
                     same = False

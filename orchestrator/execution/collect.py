@@ -11,13 +11,26 @@ from orchestrator.errors import EngineError
 from orchestrator.log import Secrets
 from orchestrator.text import one_line, safe_name
 
+# `take` gets what a glob matched; `descend` runs `each` in a folder and all folders below it.
 _WALK = """
-walk() {
+take() {
+  for match; do
+    if [ -d "$match" ]; then take_reports "$match"; elif [ -e "$match" ] || [ -L "$match" ]; then act "$match"; fi
+  done
+}
+take_reports() {
   for entry in "$1"/* "$1"/.[!.]*; do
-    if [ -d "$entry" ] && [ ! -L "$entry" ]; then walk "$entry" "$2" "$3"
-    elif [ -d "$entry" ]; then [ -z "$3" ] || act "$entry"
-    elif [ -e "$entry" ] || [ -L "$entry" ]; then case $entry in $2) act "$entry" ;; esac
+    if [ -d "$entry" ]; then
+      if [ -L "$entry" ]; then act "$entry"; else take_reports "$entry"; fi
+    else
+      case $entry in *.[xX][mM][lL]) act "$entry" ;; esac
     fi
+  done
+}
+descend() {
+  each "$1"
+  for inner in "$1"/* "$1"/.[!.]*; do
+    if [ -d "$inner" ] && [ ! -L "$inner" ]; then descend "$inner"; fi
   done
 }
 """
@@ -41,16 +54,11 @@ def _visit(patterns: Sequence[str]) -> str:
         lines.append(f"mark pattern {index}")
         start, deep, rest = pattern.partition("**")
         if deep:
-            folders = _glob(start.rpartition("/")[0] or ".")
-            wanted = shlex.quote("*" + rest.replace("**/", "*")) if rest else "'*'"
-            lines.append(f'for top in {folders}; do walk "$top" {wanted} ""; done')
+            below = rest.removeprefix("/") if rest.startswith("/") else f"*{rest or '.xml'}"
+            lines.append(f'each() {{ take "$1"/{_glob(below)}; }}')
+            lines.append(f'for top in {_glob(start.rpartition("/")[0] or ".")}; do descend "$top"; done')
         else:
-            lines.append(
-                f"for top in {_glob(pattern)}; do\n"
-                '  if [ -d "$top" ]; then walk "$top" "*.[xX][mM][lL]" refuse-links\n'
-                '  elif [ -e "$top" ] || [ -L "$top" ]; then act "$top"; fi\n'
-                "done"
-            )
+            lines.append(f"take {_glob(pattern)}")
     return "\n".join(lines)
 
 

@@ -7,6 +7,7 @@ from orchestrator.execution import collect, sanitizer
 from orchestrator.execution.launcher import Stage
 from orchestrator.execution.task import Observed, Task
 from orchestrator.execution.trouble import NOT_STARTED
+from orchestrator.matrix.values import split_last_command
 from orchestrator.results.junit_reader import read_junit
 from orchestrator.results.model import FAILING, Case, Outcome, Status
 
@@ -14,8 +15,8 @@ from orchestrator.results.model import FAILING, Case, Outcome, Status
 def run_command(stage: Stage, task: Task, found: Observed) -> None:
     process, troubles = stage.process(), found.troubles
     wrapper = sanitizer.wrapper(stage.sanitizer)
-    marker = shlex.quote(f"{stage.shell.scratch}/last-line")
-    script = _marking_last_line(stage, marker)
+    marker = shlex.quote(f"{stage.shell.scratch}/last-command")
+    script = _marking_last_command(stage, marker)
     command = f"exec {wrapper}/bin/sh -ec {shlex.quote(script)}" if wrapper else script
     stage.log.note(f"$ {stage.suite.run}")
     stage.run(process, command, process.echo, lambda: stage.deadline)
@@ -41,19 +42,18 @@ def run_command(stage: Stage, task: Task, found: Observed) -> None:
     elif process.exit.signal or process.exit.code in NOT_STARTED or (process.exit.code and report.cases and not failed):
         troubles.add_unexplained(process)
         troubles.complete = False
-    elif process.exit.code and script != stage.suite.run and not stage.shell.ask(f"[ ! -e {marker} ] || echo reached"):
-        # Or a known failure could hide every test after it.
-        reason = "`run` stopped at a failing command before its last line; add `|| true` to go on"
-        troubles.add(Status.ERROR, reason, process.output.text, complete=False)
+    elif process.exit.code and not stage.shell.ask(f"[ ! -e {marker} ] || echo reached"):
+        troubles.complete = False  # or a known failure could hide every test after it
 
 
-def _marking_last_line(stage: Stage, marker: str) -> str:
-    """Unchanged where the last line is not a command of its own, or needs the status of the one before."""
-    start, _, last = stage.suite.run.rpartition("\n")
-    if not start or start.endswith("\\") or "<<" in start or "$?" in last:
+def _marking_last_command(stage: Stage, marker: str) -> str:
+    """Unchanged where the last command is inside a loop or a here-document, or needs the status before it."""
+    start, last = split_last_command(stage.suite.run)
+    # A stray bracket parses only inside a here-document.
+    parses = f"/bin/sh -nc {shlex.quote(start + ':')} && ! /bin/sh -nc {shlex.quote(start + ': )')}"
+    if start and ("$?" in last or not stage.shell.ask(f"({parses}) 2>/dev/null && echo whole")):
         return stage.suite.run
-    is_whole = stage.shell.ask(f"/bin/sh -nc {shlex.quote(start)} 2>&- && echo whole")
-    return f"{start}\n: >{marker}\n{last}" if is_whole else stage.suite.run
+    return f"{start}: >{marker} && {last}"
 
 
 def _located(case: Case, task: Task) -> Case:

@@ -109,6 +109,8 @@ class Isolator:
         except EngineError as error:  # the results so far are still to be kept
             self._troubles.add_error(error)
             self._stopped, listed = True, None
+        if listed is None and process.finished:
+            return list(process.steps)
         if listed is None and process.steps:
             self._troubles.add(Status.ERROR, "the tests could not be listed, so the rest did not run", complete=False)
         return self._launcher.framework.own_share(listed or [])

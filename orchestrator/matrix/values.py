@@ -90,6 +90,17 @@ def split_assignments(command: str) -> tuple[str, str]:
     return (found[1], command[found.end() :]) if found else ("", command)
 
 
+def _blanked(found: re.Match[str]) -> str:
+    return (" " if found[0].startswith("#") else "x") * len(found[0])
+
+
+def split_last_command(script: str) -> tuple[str, str]:
+    """At the last newline, `;` or `&&` that starts a command."""
+    masked = re.sub(rf"{_QUOTED}|(?<!\S)#.*|\|\s*\n", _blanked, script)
+    start = max((found.end() for found in re.finditer(r"(?:&&|[;\n])\s*?(?=[ \t]*[^\s;])", masked)), default=0)
+    return script[:start], script[start:]
+
+
 def is_simple_command(command: str) -> bool:
     """Whether words added at its end become its arguments, and its output stays in sight."""
     return not re.search(r"[;&|>\n()'\"]|(^|\s)#", re.sub(f"{_QUOTED}|2>&1", "x", command))

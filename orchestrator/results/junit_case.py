@@ -37,6 +37,7 @@ _SILENT_CHILDREN = frozenset({"properties", *_OUTPUTS})
 _TAG = attrgetter("tag")
 _PASSED, _SKIPPED = Outcome.PASSED, Outcome.SKIPPED  # looking up an enum's member is slow
 _CTEST_COULD_NOT_RUN = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
+_CTEST_SKIP_PATTERN = "SKIP_REGULAR_EXPRESSION_MATCHED"
 _SAYS_NOTHING = frozenset({"", "failed", "failure", "error", "exception", "unexpected exception", "skipped"})
 _NEVER = ("1970-01-01T", "1969-12-31T")  # GoogleTest writes a test that never started as completed, at time zero
 _LAST_WORDS = 1000
@@ -124,6 +125,8 @@ def _judge(element: Element, claimed: Outcome | None) -> tuple[Outcome, Detail |
         outcome = Outcome.FAILED if failed else Outcome.ERROR
     elif claimed is not None and claimed in FAILING:
         outcome = claimed
+    elif skip_reason == _CTEST_SKIP_PATTERN and "[  FAILED  ]" in element.findtext("system-out", ""):
+        outcome = Outcome.FAILED  # a GoogleTest fixture failed, and so skipped its test
     elif _ctest_could_not_run(element, skip_reason):
         outcome = Outcome.ERROR
     elif skips or claimed:

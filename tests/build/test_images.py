@@ -112,6 +112,17 @@ def test_a_changed_passed_value_builds_again_unless_it_is_a_credential(project):
     assert project.run("--resume", FLAVOUR="b").outcomes == {"b": "passed"}
 
 
+def test_a_folder_outside_git_with_a_dockerignore(project):
+    project.write(".dockerignore", "nonce")
+    project.matrix({"s": sh("check left_out test ! -e nonce")}).run().expect(0)
+
+
+def test_a_deep_junit_glob_takes_and_removes_only_what_it_matches(project):
+    project.write("data/reports/golden/in.xml", "<fixture/>")
+    script = "check kept test -e data/reports/golden/in.xml; mkdir -p a/b/reports; mv $RESULTS_DIR/* a/b/reports/"
+    assert project.matrix({"s": sh(script, junit="**/reports/*.xml")}).run().expect(0).outcomes == {"kept": "passed"}
+
+
 def test_a_failed_setup_is_an_error_of_its_cell_alone(project):
     project.matrix({"s": sh("pass a")}, cuda=["12.4", "13.0"], setup='[ "$MATRIX_CUDA" = 13.0 ] || no-such-tool')
     result = project.run().expect(3)

@@ -95,8 +95,8 @@ def scripted(tmp_path, any_docker, scripted_image):
     project = Project(tmp_path, {"DOCKER_HOST": any_docker.host}, {"image": scripted_image, "gpus": "none"})
     project.write("test_it.py", PYTEST)
 
-    def run(framework, script, arguments="", flags=(), env=None, known=(), **settings):
-        command = {"gtest": "scripted", "pytest": "pytest"}[framework]
+    def run(framework, script, arguments="", flags=(), env=None, known=(), program=None, **settings):
+        command = program or {"gtest": "scripted", "pytest": "pytest"}[framework]
         suite = {"run": f"{command} {arguments}", "framework": framework, "gpu": False, **settings}
         result = project.matrix(
             {"s": suite}, env={"SCRIPT": script, **(env or {})}, known_issues=[{"test": each} for each in known]
@@ -227,8 +227,26 @@ def test_a_known_failure_hides_nothing_else(scripted, script, arguments, die, co
 
 
 def test_a_known_failure_does_not_hide_the_commands_after_it(project):
-    project.matrix({"s": sh("fail a; false\nfail b"), "t": sh("fail a; ./missing")}, known_issues=[{"test": "T.a"}])
-    assert [each["status"] for each in project.run().cells[0]["suites"]] == ["failed", "failed"]
+    scripts = {
+        "known": "passed",
+        "cd . && known # why; not\n# the end": "passed",
+        "cat <<END >/dev/null\ntext\nEND\ntrue |\n  known \\\n  'a; b'": "passed",
+        "for each in 1 2; do known || true; done": "passed",
+        "known\nfail b": "error",
+        "known && fail b": "error",
+        "for each in known 'fail b'; do\n$each\ndone": "error",
+        "known\nsh <<END\nexit 1\nEND": "error",
+        "fail a; ./missing": "failed",
+    }
+    suites = {f"s{number}": sh("known() { fail a; false; }\n" + script) for number, script in enumerate(scripts)}
+    result = project.matrix(suites, known_issues=[{"test": "T.a"}]).run()
+    assert dict(zip(scripts, (each["status"] for each in result.cells[0]["suites"]), strict=True)) == scripts
+
+
+def test_a_wrapper_that_stops_at_its_first_failing_program(scripted):
+    wrapper = """-c 'set -e; SCRIPT=a=fail scripted "$@"; SCRIPT=b=fail scripted "$@"' wrapper"""
+    result = scripted("gtest", "", wrapper, known=["T.a"], program="sh").expect(1)
+    assert result.by_name == {"a": "known", "b": "failed"}
 
 
 def test_tests_that_a_global_environment_kept_from_running_have_not_passed(scripted):
@@ -320,6 +338,8 @@ def test_ctest(tools_project, scripted_image, arguments):
         endforeach()
         add_test(NAME "wait ... then" COMMAND true "[ RUN      ] A.b")
         add_test(NAME idle COMMAND env SCRIPT=t=fail DIE=skip_all scripted)
+        add_test(NAME fixture COMMAND env SCRIPT=t=skip DIE=fixture scripted)
+        set_tests_properties(fixture PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED)
         add_test(NAME missing COMMAND not-built)
         add_test(NAME off COMMAND false)
         add_test(NAME skips COMMAND false)
@@ -349,6 +369,7 @@ def test_ctest(tools_project, scripted_image, arguments):
         "missing": "error",
         "then": "passed",
         "idle": "skipped",
+        "fixture": "failed",
         "off": "skipped",
         "skips": "skipped",
         "pattern": "failed",

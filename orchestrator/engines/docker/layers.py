@@ -23,9 +23,10 @@ from orchestrator.engines.shell import Shell
 from orchestrator.owner import scratch_dir
 
 _MODIFIED, _ADDED, _DELETED = 0, 1, 2
+_LINKER_CACHE = "/etc/ld.so.cache"
 _MOST_REQUESTS = 200
 _GO_DIRECTORY_BIT = 1 << 31
-_HARMLESS = re.compile(rf"^({ROOT}/suites|/var/(cache|log|lib/(apt|dpkg)))/|/\.(cache|nv|cmake)/|\.(pyc|log|cache)$")
+_HARMLESS = re.compile(rf"^({ROOT}/suites|/var/(cache|log|lib/(apt|dpkg)))/|/\.(cache|nv|cmake)/|\.(pyc|log)$")
 
 
 def path_of(key: str) -> Path:
@@ -91,7 +92,7 @@ def conflicts(layers: Mapping[str, Path]) -> dict[str, str]:
     for name, layer in layers.items():
         for path, content in _outside(layer).items():
             other, its_content = first.setdefault(path, (name, content))
-            if its_content != content:
+            if its_content != content and path != _LINKER_CACHE:
                 found[name] = found[other] = path
     return found
 
@@ -103,3 +104,5 @@ def apply(api: Any, shell: Shell, container: str, layer: Path) -> None:
     layer.touch()
     with translated("cannot copy a build in"), layer.open("rb") as archive:
         api.put_archive(container, "/", archive)
+    if _LINKER_CACHE in _outside(layer):
+        shell.ask("ldconfig || /sbin/ldconfig")  # this build's copy lacks the other builds' libraries

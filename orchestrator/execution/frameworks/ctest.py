@@ -39,6 +39,7 @@ class _InnerTests:
     began: bool = False
     running: str = ""
     any_ended: bool = False
+    any_failed: bool = False
 
 
 class CTest(Framework):
@@ -106,6 +107,7 @@ class CTest(Framework):
         if event := _INNER_TEST.search(line):
             inner = self._inner[key]
             inner.running = event[2] if "RUN" in event[1] else ""
+            inner.any_failed |= "FAILED" in event[1]
             inner.any_ended |= "OK" in event[1] or "FAILED" in event[1]
         elif line.startswith("[==========] Running "):
             self._inner[key].began = True
@@ -118,6 +120,9 @@ class CTest(Framework):
             outcome, message = Outcome.SKIPPED, "its GoogleTest program ran no test, or skipped them all"
         elif verdict.startswith("Passed"):
             outcome, message = Outcome.PASSED, ""
+        elif verdict.startswith("Skipped") and inner and inner.any_failed:
+            # A failed SetUpTestSuite skips its tests, and gtest_discover_tests takes that for a skip.
+            outcome, message = Outcome.FAILED, one_line(process.output_of(key).partition(": Failure")[2]) or "failed"
         elif verdict.startswith(("Skipped", "Not Run (Disabled)")):
             outcome, message = Outcome.SKIPPED, verdict
         elif verdict.startswith("Not Run"):

@@ -113,6 +113,7 @@ class GoogleTest(Framework):
             process.problems += [(Status.ERROR, each) for each in problems]
             return
         process.finished = True
+        process.cut_short = bool(process.exit.code)  # a wrapper may have stopped at its first failing program
         cases = {case[:2]: case for case in written.cases if case[:2] not in process.excused}
         # A wrapper may run several programs, and only the last one's file is left; the console has them all.
         process.running = {key: running for key, running in process.running.items() if key not in cases}

@@ -50,9 +50,13 @@ def split(path: Path, files: list[JUnitFile], others: Sequence[Path], alone: boo
 
 
 def empty_beside_runs(found: Found, others: Sequence[Path]) -> list[Group]:
-    """Jobs that should have left a run folder, and left nothing."""
+    """Jobs that should have left a run folder, and left nothing, or only a log."""
     parents = dict.fromkeys(run.parent for run in found.runs if run != found.path)
-    return [Group(entry, []) for parent in parents for entry in _silent_folders(parent, others) if _is_empty(entry)]
+    shapes = {_shape(run.name) for run in found.runs}
+    silent = (
+        entry for parent in parents for entry in _silent_folders(parent, [*others, *map(Path.resolve, found.junit)])
+    )
+    return [Group(entry, []) for entry in silent if _shape(entry.name) in shapes or _is_empty(entry)]
 
 
 def _silent_folders(path: Path, inputs: Sequence[Path]) -> list[Path]:
