@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -198,3 +199,12 @@ def test_an_engine_that_has_only_cdi(private_engine, tmp_path):
         project = Project(tmp_path, {"DOCKER_HOST": engine.host}, {"image": images.ensure(engine.api, images.PLAIN)})
         project.matrix({"s": sh('check own test "$(nvidia-smi -L | cut -d: -f1)" = "GPU 1"', gpu=True)})
         project.run("--gpus", "device=1").expect(0)
+
+
+def test_an_interrupt_during_a_pull_that_never_ends(project):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        process = project.matrix({"s": sh("pass a")}, image=f"127.0.0.1:{silent.getsockname()[1]}/slow:1").start_run()
+        silent.settimeout(60)
+        with silent.accept()[0]:
+            process.send_signal(signal.SIGINT)
+            assert project.finish(process).expect(130).cells[0]["reason"] == "interrupted"
