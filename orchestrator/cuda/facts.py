@@ -118,10 +118,6 @@ def last_toolkit_for(arch: int) -> str | None:
     return next((row["last"] or None for row in _architectures() if int(row["arch"]) == arch), None)
 
 
-def first_toolkit_for(arch: int) -> str | None:
-    return next((row["first"] for row in _architectures() if int(row["arch"]) == arch), None)
-
-
 def capability_of(gpu_name: str) -> str:
     """`9.0` for `NVIDIA H100 80GB HBM3`; empty for a model that is not listed."""
     for row in _architectures():
