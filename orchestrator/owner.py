@@ -9,6 +9,8 @@ from pathlib import Path
 
 from orchestrator import files
 
+LABEL = "orchestrate.owner"
+
 
 @cache
 def _machine() -> str:

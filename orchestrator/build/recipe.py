@@ -17,6 +17,8 @@ from orchestrator.matrix.settings import Suite
 from orchestrator.once import Once
 
 ROOT = "/opt/orchestrate"
+TOOLKIT = f"{ROOT}/toolkit"
+SCRATCH = f"{ROOT}/run"
 _FILES_FOR_SNAPSHOT = 500
 _CREDENTIAL = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|PROXY|INDEX_URL|(^|_|API)(KEY|PAT)(_|$)", re.IGNORECASE)
 
@@ -129,6 +131,7 @@ class Cookbook:
     def __init__(self, matrix: Matrix) -> None:
         self._matrix = matrix
         self._sources: Once[Sources] = Once()
+        self._identities = {name: self._identity(suite) for name, suite in matrix.suites.items()}
 
     def recipe(self, cell: Cell, suites: Mapping[str, Suite], arch: str, keep_compat: bool) -> Recipe:
         wanted = cell.settings.setup_files
@@ -158,7 +161,7 @@ class Cookbook:
 
     def _unit(self, name: str, suite: Suite) -> Unit:
         written = self._matrix.suites
-        sharers = {n: other for n, other in written.items() if self._identity(other) == self._identity(written[name])}
+        sharers = {n: other for n, other in written.items() if self._identities[n] == self._identities[name]}
         agreed = {
             variable: value
             for variable, value in suite.env.items()

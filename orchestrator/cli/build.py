@@ -20,7 +20,7 @@ def build(jobs: int | None, push: str | None, **given: Any) -> int:
     from orchestrator.execution.scheduler import Scheduler
     from orchestrator.report.progress import progress
     from orchestrator.report.terminal import print_table, say
-    from orchestrator.results.model import Status
+    from orchestrator.results.model import Status, counted_statuses
 
     def every_suite(placement: Placement) -> Placement:
         return replace(placement, held_back={}) if placement.station else placement
@@ -42,7 +42,7 @@ def build(jobs: int | None, push: str | None, **given: Any) -> int:
     )
     if push and not matrix.settings.arch and not any(cell.environment.gpu for cell in cells):
         say("note: set `arch` in the matrix, or a GPU machine will build again for its own GPU", err=True)
-    counted = {each.status for cell in cells if not cell.allow_failure for each in cell.suites if not each.excused}
+    counted = counted_statuses(cells)
     if counted <= {Status.PASSED}:
         return 0
     say(f"Logs: {folder.path}", err=True)

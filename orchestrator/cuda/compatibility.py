@@ -27,6 +27,10 @@ def default_arch(cuda: str, hardware: Hardware) -> str:
     return str(max((target for target in targets if target <= wanted), default=min(targets, default=wanted)))
 
 
+def cudaarchs(cuda: str, hardware: Hardware, arch: Sequence[str]) -> str:
+    return ";".join(arch) or default_arch(cuda, hardware)
+
+
 def judge(cuda: str, hardware: Hardware, arch: Sequence[str] = (), forward_compat: bool = False) -> Verdict:
     if not hardware.driver:
         return Verdict(UNKNOWN, "no driver is known")

@@ -27,6 +27,10 @@ BUILD_LOG = "build.log"
 _RUN_WIDE = {"hosts", "gpus", "registry", "pull", "cache", "engine"}
 
 
+def interrupted(suite: str) -> SuiteResult:
+    return SuiteResult(suite, Status.NOT_RUN, "interrupted", complete=False)
+
+
 @dataclass(frozen=True)
 class Baked:
     recipe: Recipe
@@ -183,10 +187,7 @@ class CellRun:
         placement, runs = self.placement, dict(self._suites)
         cell = placement.cell
         results = {**placement.held_back, **{name: run.result for name, run in runs.items()}}
-        suites = tuple(
-            results.get(name) or SuiteResult(name, Status.NOT_RUN, "interrupted", complete=False)
-            for name in cell.suites or placement.held_back
-        )
+        suites = tuple(results.get(name) or interrupted(name) for name in cell.suites or placement.held_back)
         verdict = placement.verdict
         if placement.station and placement.station.engine.name == "local" and cell.image_template:
             unused = f"the local engine does not use the image {cell.settings.image}"

@@ -109,7 +109,7 @@ def _assess(cell: Cell, station: Station) -> Placement:
     if station.engine.name == "local":
         cell = replace(cell, settings=settings.model_copy(update={"toolkit": "conda"}))
     verdict = compatibility.judge(cell.cuda, hardware, settings.arch, settings.forward_compat)
-    arch = ";".join(settings.arch) or compatibility.default_arch(cell.cuda, hardware)
+    arch = compatibility.cudaarchs(cell.cuda, hardware, settings.arch)
     held = {}
     for name, suite in cell.suites.items():
         if suite.gpu and station.no_gpu:

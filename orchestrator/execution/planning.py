@@ -70,7 +70,7 @@ def _line(cell: Cell, hardware: Hardware) -> dict[str, Any]:
         "image": settings.image,
         "toolkit": settings.toolkit,
         "suites": list(cell.suites),
-        "arch": ";".join(settings.arch) or compatibility.default_arch(cell.cuda, hardware),
+        "arch": compatibility.cudaarchs(cell.cuda, hardware, settings.arch),
         "driver": hardware.driver,
         "gpu": hardware.gpu,
         "verdict": verdict.mode,

@@ -8,14 +8,14 @@ from contextlib import AbstractContextManager
 from orchestrator.analysis.conclude import conclude
 from orchestrator.build.recipe import Cookbook
 from orchestrator.errors import OrchestrateError
-from orchestrator.execution.cell import CellRun
+from orchestrator.execution.cell import CellRun, interrupted
 from orchestrator.execution.context import Context, Options, Progress
 from orchestrator.execution.fleet import Fleet
 from orchestrator.execution.placement import Placement, expand, place
 from orchestrator.execution.timings import Timings
 from orchestrator.matrix.load import Matrix
 from orchestrator.results.folder import RunFolder
-from orchestrator.results.model import CellResult, Column, Status, SuiteResult
+from orchestrator.results.model import CellResult, Column
 from orchestrator.threads import in_parallel, together
 
 _CELLS_AT_ONCE = 32
@@ -106,10 +106,5 @@ class Scheduler:
         if self.runs:
             return [run.column() for run in list(self.runs.values())]
         return [
-            Column(CellResult(cell.id, cell.axes, tuple(_interrupted(name) for name in cell.suites)))
-            for cell in self._matrix.cells
+            Column(CellResult(cell.id, cell.axes, tuple(map(interrupted, cell.suites)))) for cell in self._matrix.cells
         ]
-
-
-def _interrupted(suite: str) -> SuiteResult:
-    return SuiteResult(suite, Status.NOT_RUN, "interrupted", complete=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 from orchestrator import templates, versions
 from orchestrator.analysis import globs
 from orchestrator.build import packages
-from orchestrator.build.recipe import ROOT, Cookbook, Recipe
+from orchestrator.build.recipe import TOOLKIT, Cookbook, Recipe
 from orchestrator.build.sources import Sources
 from orchestrator.cuda import compatibility
 from orchestrator.cuda.hardware import Hardware
@@ -23,7 +23,6 @@ from orchestrator.results.model import FAILING, PASSING, CellResult, Detail, Out
 _BAD = FAILING | {Outcome.KNOWN, Outcome.FLAKY}
 _BUILD = "(build)"
 _AS_BUILD = {Status.BUILD_FAILED: Outcome.FAILED, Status.PASSED: Outcome.PASSED, Status.FAILED: Outcome.PASSED}
-_TOOLKIT = f"{ROOT}/toolkit"
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ def _recipe(result: CellResult, suite: str, matrix: Matrix, cookbook: Cookbook) 
     # What the run really used, which its flags may have changed.
     as_run = {"toolkit": "conda"} if seen.engine == "local" else {"image": seen.base_image or cell.settings.image}
     cell = replace(cell, settings=cell.settings.model_copy(update=as_run))
-    arch = seen.arch or ";".join(cell.settings.arch) or compatibility.default_arch(cell.cuda, Hardware())
+    arch = seen.arch or compatibility.cudaarchs(cell.cuda, Hardware(), cell.settings.arch)
     return cookbook.recipe(cell, {suite: cell.suites[suite]}, arch, result.verdict.mode == compatibility.FORWARD)
 
 
@@ -110,17 +109,17 @@ def _dockerfile(recipe: Recipe, row: Row) -> str:
     variables = {"JOBS": "2", "RESULTS_DIR": "/results", **cell.variables(), **recipe.variables, **suite.env}
     multiline = {name: value for name, value in variables.items() if re.search("[\r\n]", value)}
     marker = "\0"
-    paths = packages.search_paths(_TOOLKIT, "linux-64", has_toolkit, dict.fromkeys(packages.SEARCHED, marker))
+    paths = packages.search_paths(TOOLKIT, "linux-64", has_toolkit, dict.fromkeys(packages.SEARCHED, marker))
     extras = [f"cuda-version={minor}", f"sysroot_linux-64={packages.GLIBC}"] if has_toolkit else []
     prepare = ["mkdir -p /results"] + ["rm -rf /usr/local/cuda*/compat"] * (not recipe.keep_compat)
-    prepare += [f"ln -sfn lib {packages.cuda_home(_TOOLKIT, 'linux-64')}/lib64"] * has_toolkit
+    prepare += [f"ln -sfn lib {packages.cuda_home(TOOLKIT, 'linux-64')}/lib64"] * has_toolkit
     return templates.render(
         "repro.Dockerfile",
         base=cell.settings.image,
         packages=sorted({*recipe.packages, *extras}),
         cuda=minor,
         glibc=packages.GLIBC,
-        toolkit=_TOOLKIT,
+        toolkit=TOOLKIT,
         paths={
             name: value.replace(f":{marker}", f"${{{name}:+:${name}}}")
             for name, value in paths.items()

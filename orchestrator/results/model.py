@@ -237,11 +237,16 @@ class Run:
 
     @property
     def exit_code(self) -> int:
-        counted = {s.status for cell in self.cells if not cell.allow_failure for s in cell.suites if not s.excused}
+        counted = counted_statuses(self.cells)
         if counted & {Status.FAILED, Status.BUILD_FAILED}:
             return 1
         anything_ran = any(outcome not in NOT_EXECUTED for row in self.tests for outcome in row.outcomes)
         return 0 if counted <= {Status.PASSED} and anything_ran and not self.interrupted else 3
+
+
+def counted_statuses(cells: Iterable[CellResult]) -> set[Status]:
+    """Those that decide the exit code."""
+    return {suite.status for cell in cells if not cell.allow_failure for suite in cell.suites if not suite.excused}
 
 
 def test_id(suite: str, classname: str, name: str) -> str:

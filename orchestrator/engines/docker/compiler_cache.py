@@ -32,17 +32,21 @@ def prepare(api: Any, shell: Shell, container: str, recipe: Recipe, base: Base, 
     mode = recipe.cell.settings.cache
     if mode == "off":
         return None
-    if not _works(shell) and mode == "readwrite":
-        with _installing[api]:
-            try:
-                if not shell.ask(f"[ ! -d {FOLDER}/tool ] || echo present"):
-                    _install(api, shell, container, base)
-            except OrchestrateError as error:
-                job.log.note(str(error))
-        if not _works(shell):
-            job.log.note("building without a compiler cache")
-            return None
-    return CompilerCache(_PROGRAM, f"{FOLDER}/objects") if mode == "readwrite" or _works(shell) else None
+    cache = CompilerCache(_PROGRAM, f"{FOLDER}/objects")
+    if _works(shell):
+        return cache
+    if mode == "readonly":
+        return None
+    with _installing[api]:
+        try:
+            if not shell.ask(f"[ ! -d {FOLDER}/tool ] || echo present"):
+                _install(api, shell, container, base)
+        except OrchestrateError as error:
+            job.log.note(str(error))
+    if _works(shell):
+        return cache
+    job.log.note("building without a compiler cache")
+    return None
 
 
 def _works(shell: Shell) -> bool:

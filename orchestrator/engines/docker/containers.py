@@ -9,13 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from orchestrator import owner
-from orchestrator.build.recipe import ROOT
+from orchestrator.build.recipe import SCRATCH
 from orchestrator.engines.docker.client import translated
 from orchestrator.engines.duplex import Duplex
 from orchestrator.engines.shell import Shell, session_command
 from orchestrator.errors import EngineError, Interrupted, OutOfMemory, SessionEnded
 
-OWNER = "orchestrate.owner"
+OWNER = owner.LABEL
 DEADLINE = "orchestrate.deadline"
 _UNNEEDED_CAPABILITIES = ["AUDIT_WRITE", "MKNOD", "NET_RAW", "SETFCAP", "SETPCAP", "SYS_CHROOT"]
 _CLOSE_SECONDS = 4.5
@@ -102,7 +102,7 @@ class Containers:
         except EngineError:
             self.remove(container)
             raise
-        return Shell(channel, f"{ROOT}/run"), container
+        return Shell(channel, SCRATCH), container
 
     def create(
         self,

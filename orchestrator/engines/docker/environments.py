@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 from orchestrator import templates
 from orchestrator.build import conda, packages, steps
-from orchestrator.build.recipe import ROOT, Base, Recipe
+from orchestrator.build.recipe import ROOT, TOOLKIT, Base, Recipe
 from orchestrator.engines.base import Job
 from orchestrator.engines.docker.client import explain, translated
 from orchestrator.engines.docker.store import ACROSS_HOSTS, ENVIRONMENTS, Store
@@ -15,7 +15,6 @@ from orchestrator.errors import EngineError
 from orchestrator.once import Once
 from orchestrator.owner import scratch_dir
 
-_TOOLKIT = f"{ROOT}/toolkit"
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -69,9 +68,9 @@ class Environments:
 def dockerfile(recipe: Recipe, base: Base, parent: str) -> str:
     has_toolkit = recipe.cell.settings.toolkit == "conda"
     inherited = {"PATH": _DEFAULT_PATH, **base.env}
-    variables = packages.search_paths(_TOOLKIT, base.platform, has_toolkit, inherited) if recipe.packages else {}
+    variables = packages.search_paths(TOOLKIT, base.platform, has_toolkit, inherited) if recipe.packages else {}
     if recipe.keep_compat:
-        compat = f"{_TOOLKIT}/cuda-compat" if has_toolkit else "/usr/local/cuda/compat"
+        compat = f"{TOOLKIT}/cuda-compat" if has_toolkit else "/usr/local/cuda/compat"
         rest = (inherited | variables).get("LD_LIBRARY_PATH")
         variables["LD_LIBRARY_PATH"] = f"{compat}:{rest}" if rest else compat
     prepare = templates.render("prepare.sh", root=ROOT, keep_compat=recipe.keep_compat)
@@ -86,5 +85,5 @@ def _write_context(context: BinaryIO, recipe: Recipe, base: Base) -> None:
         entry.size = len(content)
         archive.addfile(entry, io.BytesIO(content))
         if recipe.packages:
-            conda.pack(conda.install(recipe.packages, base.platform, recipe.cell.cuda, _TOOLKIT), archive, "toolkit")
+            conda.pack(conda.install(recipe.packages, base.platform, recipe.cell.cuda, TOOLKIT), archive, "toolkit")
     context.seek(0)

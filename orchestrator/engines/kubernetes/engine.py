@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator import owner
-from orchestrator.build.recipe import ROOT, Base, Recipe
+from orchestrator.build.recipe import SCRATCH, Base, Recipe
 from orchestrator.cuda.hardware import Device, Hardware
 from orchestrator.engines.base import Image, Job, Request
 from orchestrator.engines.docker.engine import DockerEngine
@@ -120,7 +120,7 @@ class KubernetesEngine:
         except BaseException:
             pod.close()
             raise
-        return Shell(pod, f"{ROOT}/run")
+        return Shell(pod, SCRATCH)
 
     def interact(self, image: Image, request: Request, script: str, passed: Mapping[str, str]) -> int:
         raise OrchestrateError("`shell` does not open pods; use `--engine docker`, with `--host` for a GPU machine")

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from orchestrator import owner
-from orchestrator.build.recipe import ROOT
+from orchestrator.build.recipe import SCRATCH
 from orchestrator.engines.base import Request
 from orchestrator.engines.kubernetes.nodes import GPU
 
-OWNER = "orchestrate.owner"
-STARTED = f"{ROOT}/run/started"
+OWNER = owner.LABEL
+STARTED = f"{SCRATCH}/started"
 _SECONDS_TO_CONNECT = 45
 _SECONDS_KEPT = 20
 
