@@ -12,11 +12,27 @@ WITHOUT_GPU = ("builds", "merge", "startup", "trees", "downloads")
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice([*WITHOUT_GPU, "gpu"]))
-@click.option("--base", default="debian:12", show_default=True, help="The plain image that toolkits are added to.")
-@click.option("--image", metavar="TEMPLATE", help="Ready images with nvcc, g++, Make and ccache, in place of --base.")
-@click.option("--cuda", "toolkits", multiple=True, default=("12.4", "12.8", "12.9", "13.0"), show_default=True)
+@click.option(
+    "--base",
+    default="debian:12",
+    show_default=True,
+    help="The plain image that toolkits are added to.",
+)
+@click.option(
+    "--image",
+    metavar="TEMPLATE",
+    help="Ready images with nvcc, g++, Make and ccache, in place of --base.",
+)
+@click.option(
+    "--cuda", "toolkits", multiple=True, default=("12.4", "12.8", "12.9", "13.0"), show_default=True
+)
 @click.option("--files", "sizes", multiple=True, default=(8, 40), show_default=True)
-@click.option("--cmake", type=click.Path(path_type=Path), default="/usr", help="Has bin/ctest, for the gpu peer.")
+@click.option(
+    "--cmake",
+    type=click.Path(path_type=Path),
+    default="/usr",
+    help="Has bin/ctest, for the gpu peer.",
+)
 @click.option("--repeats", default=5, show_default=True)
 def main(
     names: tuple[str, ...],

@@ -39,7 +39,9 @@ RUN = 'docker run --rm -v "$PWD/results/{cuda}:/results" -e RESULTS_DIR=/results
 
 
 def _write_kernel(folder: Path, number: int) -> None:
-    (folder / "suite" / f"k{number}.cu").write_text(KERNEL.format(n=number, salt=secrets.randbelow(10**6) + 1))
+    (folder / "suite" / f"k{number}.cu").write_text(
+        KERNEL.format(n=number, salt=secrets.randbelow(10**6) + 1)
+    )
 
 
 def _write_project(folder: Path, files: int, bases: dict[str, str], image: str) -> None:
@@ -53,12 +55,20 @@ def _write_project(folder: Path, files: int, bases: dict[str, str], image: str) 
         + "".join(f"int check{n}();\n" for n in numbers)
         + 'int main() {\n  FILE* out = fopen((std::string(getenv("RESULTS_DIR")) + "/r.xml").c_str(), "w");\n'
         + f"  fputs(\"<testsuite name='{secrets.token_hex(4)}'>\", out);\n"
-        + "".join(f'  fprintf(out, "{case.format(n=n)}", check{n}() ? "" : "<failure/>");\n' for n in numbers)
+        + "".join(
+            f'  fprintf(out, "{case.format(n=n)}", check{n}() ? "" : "<failure/>");\n'
+            for n in numbers
+        )
         + '  fputs("</testsuite>", out);\n}\n'
     )
     (folder / "suite/Makefile").write_text(MAKEFILE)
     suite = {"path": "suite", "build": 'make -j"$JOBS"', "run": "./suite", "gpu": False}
-    matrix = {"matrix": {"cuda": list(bases)}, "image": image, "gpus": "none", "suites": {"k": suite}}
+    matrix = {
+        "matrix": {"cuda": list(bases)},
+        "image": image,
+        "gpus": "none",
+        "suites": {"k": suite},
+    }
     (folder / "matrix.yaml").write_text(json.dumps(matrix))
     (folder / ".dockerignore").write_text("*\n!suite\n")
     (folder / "plain.Dockerfile").write_text(PLAIN_DOCKERFILE)
@@ -75,17 +85,27 @@ def _write_project(folder: Path, files: int, bases: dict[str, str], image: str) 
     )
 
 
-def run(work: Path, image: str, toolkits: Sequence[str], sizes: Sequence[int], repeats: int) -> None:
-    bases = {cuda: image.format(cuda=cuda, cuda_full=facts.image_version(cuda)) for cuda in toolkits}
+def run(
+    work: Path, image: str, toolkits: Sequence[str], sizes: Sequence[int], repeats: int
+) -> None:
+    bases = {
+        cuda: image.format(cuda=cuda, cuda_full=facts.image_version(cuda)) for cuda in toolkits
+    }
     loop = "".join(
         f"docker build -q -f plain.Dockerfile --build-arg BASE={base} -t bench-loop:{cuda} .\n"
         f"{RUN.format(name='bench-loop', cuda=cuda)}\n"
         for cuda, base in bases.items()
     )
-    runs = "".join(f'{RUN.format(name="bench-bake", cuda=cuda)} & pids="$pids $!"\n' for cuda in bases)
+    runs = "".join(
+        f'{RUN.format(name="bench-bake", cuda=cuda)} & pids="$pids $!"\n' for cuda in bases
+    )
     pipelines = {
         "orchestrate": [*PRODUCT, "run", "matrix.yaml", "--out", "out"],
-        "bake": ["sh", "-ec", f'docker buildx bake --load\npids=\n{runs}for pid in $pids; do wait "$pid"; done'],
+        "bake": [
+            "sh",
+            "-ec",
+            f'docker buildx bake --load\npids=\n{runs}for pid in $pids; do wait "$pid"; done',
+        ],
         "loop": ["sh", "-ec", loop],
     }
     for files in sizes:
@@ -101,4 +121,8 @@ def run(work: Path, image: str, toolkits: Sequence[str], sizes: Sequence[int], r
                     if name != "loop" or not turn or state == "unchanged":
                         seconds[name].append(measure(command, folder).seconds)
             medians = {name: statistics.median(each) for name, each in seconds.items()}
-            report(f"{len(bases)} toolkits x {files} files, {state}", medians.pop("orchestrate"), medians)
+            report(
+                f"{len(bases)} toolkits x {files} files, {state}",
+                medians.pop("orchestrate"),
+                medians,
+            )

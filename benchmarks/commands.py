@@ -16,7 +16,9 @@ def _seconds(folder: Path, *arguments: str, expect: int = 0) -> float:
 
 def startup(work: Path, repeats: int) -> None:
     axes = {"cuda": ">=11.0,<13.2", "a": list(range(5)), "b": list(range(5))}
-    (work / "matrix.yaml").write_text(json.dumps({"matrix": axes, "suites": {"s": {"run": "true"}}}))
+    (work / "matrix.yaml").write_text(
+        json.dumps({"matrix": axes, "suites": {"s": {"run": "true"}}})
+    )
     for label, arguments in {
         "--help": ["--help"],
         "plan of 500 cells, --driver": ["plan", "--driver", "535.104.05"],
@@ -53,6 +55,8 @@ def trees(work: Path, image: str, cuda: str, repeats: int) -> None:
                 "shell -c true": ["shell", "-c", "true"],
                 "diff": ["diff", "orchestrate-results/latest", "orchestrate-results/latest"],
             }.items():
-                report(f"{label} {name}", median(partial(_seconds, folder, *arguments), repeats), {})
+                report(
+                    f"{label} {name}", median(partial(_seconds, folder, *arguments), repeats), {}
+                )
             (folder / "src/d0/f0.h").write_text("edited")
             report(f"{label} run after an edit", _seconds(folder, "run"), {})

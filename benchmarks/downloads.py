@@ -18,7 +18,15 @@ def run(work: Path, toolkits: Sequence[str]) -> None:
     }
     (work / "downloads.yaml").write_text(json.dumps(matrix))
     for cell in load_matrix(work / "downloads.yaml").cells:
-        prefix = conda.install(packages.specs(cell, cell.suites.values(), False), "linux-64", cell.cuda)
-        size = sum(json.loads(path.read_bytes())["size"] for path in prefix.glob("conda-meta/*.json")) / 1e6
+        prefix = conda.install(
+            packages.specs(cell, cell.suites.values(), False), "linux-64", cell.cuda
+        )
+        size = (
+            sum(json.loads(path.read_bytes())["size"] for path in prefix.glob("conda-meta/*.json"))
+            / 1e6
+        )
         least, most = (each / size for each in DEVEL_IMAGE_MEGABYTES)
-        print(f"cuda {cell.cuda}: {size:.0f} MB; a devel image is {least:.0f}x to {most:.0f}x that", flush=True)
+        print(
+            f"cuda {cell.cuda}: {size:.0f} MB; a devel image is {least:.0f}x to {most:.0f}x that",
+            flush=True,
+        )

@@ -17,8 +17,16 @@ def _write_cells(folder: Path, cells: int, tests: int) -> list[str]:
             file.write('<testsuites><testsuite name="pytest">')
             for test in range(tests):
                 draw = chance.random()
-                failure = f'<failure message="assert {chance.random()} &lt; 1e-6">{traceback}</failure>'
-                body = failure if draw < 0.01 else '<skipped message="no device"/>' if draw < 0.06 else ""
+                failure = (
+                    f'<failure message="assert {chance.random()} &lt; 1e-6">{traceback}</failure>'
+                )
+                body = (
+                    failure
+                    if draw < 0.01
+                    else '<skipped message="no device"/>'
+                    if draw < 0.06
+                    else ""
+                )
                 names = f'classname="tests.test_m{test // 100}" name="test_op[{test}]"'
                 file.write(f'<testcase {names} time="{chance.random():.3f}">{body}</testcase>')
             file.write("</testsuite></testsuites>")
@@ -33,7 +41,10 @@ def run(work: Path, repeats: int) -> None:
         ours = measure(command, folder, expect=1)
         label = f"merge {cells} x {tests:,} ({ours.megabytes:.0f} MB)"
         if (cells, tests) == (20, 20_000):
-            peer = measure([sys.executable, "-m", "junit2htmlreport", "--report-matrix", "peer.html", *names], folder)
+            peer = measure(
+                [sys.executable, "-m", "junit2htmlreport", "--report-matrix", "peer.html", *names],
+                folder,
+            )
             seconds = median(lambda: measure(command, folder, expect=1).seconds, repeats)  # noqa: B023
             report(label, seconds, {f"junit2html ({peer.megabytes:.0f} MB)": peer.seconds})
         else:

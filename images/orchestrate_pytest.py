@@ -23,7 +23,9 @@ _SCRATCH = os.path.dirname(os.path.abspath(__file__))
 
 # pytest captures output in files with no name, which would die with a crashing test.
 vars(_pytest.capture)["TemporaryFile"] = functools.partial(
-    tempfile.NamedTemporaryFile, dir=_SCRATCH, prefix=f"captured-{os.environ.get('PYTEST_XDIST_WORKER', '')}-"
+    tempfile.NamedTemporaryFile,
+    dir=_SCRATCH,
+    prefix=f"captured-{os.environ.get('PYTEST_XDIST_WORKER', '')}-",
 )
 
 
@@ -103,7 +105,9 @@ class Reporter:
         self.reports.setdefault(report.nodeid, []).append(report)
         if report.when == "setup" and _worker(report):
             self.emit("began", node=_plain(report.nodeid), worker=_worker(report))
-        if report.when == "???" or report.outcome == "rerun":  # a worker died, or pytest-rerunfailures tries again
+        if (
+            report.when == "???" or report.outcome == "rerun"
+        ):  # a worker died, or pytest-rerunfailures tries again
             self.pytest_runtest_logfinish(report.nodeid)
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
@@ -114,11 +118,15 @@ class Reporter:
     def end(self, node: str, reports: list[Any], worker: str) -> None:
         bad = [report for report in reports if report.failed or report.outcome == "rerun"]
         # A skipped subtest does not make its test a skipped one.
-        skipped = [report for report in reports if report.skipped and not hasattr(report, "context")]
+        skipped = [
+            report for report in reports if report.skipped and not hasattr(report, "context")
+        ]
         if bad:
             self.failures += 1
             fields = self.describe(bad[0])
-            fields["outcome"] = {"call": "failed", "???": "crashed"}.get(getattr(bad[0], "when", ""), "error")
+            fields["outcome"] = {"call": "failed", "???": "crashed"}.get(
+                getattr(bad[0], "when", ""), "error"
+            )
         elif skipped:
             reason = getattr(skipped[0], "wasxfail", None)
             text = str(skipped[0].longrepr[-1]) if reason is None else f"expected failure: {reason}"
@@ -134,12 +142,19 @@ class Reporter:
         crash = getattr(report.longrepr, "reprcrash", None)
         text = report.longreprtext
         if getattr(report, "when", "") == "???":
-            return {"message": "its worker process died during this test", "output": _last_words(_worker(report))}
-        output = "\n".join([text, *(f"--- {title} ---\n{content}" for title, content in report.sections)])
+            return {
+                "message": "its worker process died during this test",
+                "output": _last_words(_worker(report)),
+            }
+        output = "\n".join(
+            [text, *(f"--- {title} ---\n{content}" for title, content in report.sections)]
+        )
         file, line, _ = getattr(report, "location", None) or (report.fspath, None, None)
         path = os.path.join(str(self.config.rootdir), file)
         return {
-            "message": (crash.message if crash else text.strip().rpartition("\n")[2])[:_MESSAGE_CHARS],
+            "message": (crash.message if crash else text.strip().rpartition("\n")[2])[
+                :_MESSAGE_CHARS
+            ],
             "output": output[-_OUTPUT_CHARS:],
             "file": path,
             "line": crash.lineno if crash and crash.path == path else (line or 0) + 1,

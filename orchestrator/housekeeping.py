@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from orchestrator import files
 from orchestrator.engines.local.workspaces import remove_tree
+from orchestrator.support import files
 
 _BY_ENTRY = ("toolkits", "builds", "layers", "snapshots", "ccache", "digests", "timings", "logs")
 _WHOLE = ("packages", "channel")
@@ -26,12 +26,23 @@ class Item:
 
 def cached() -> list[Item]:
     root = files.cache_dir()
-    groups: dict[Path, list[Path]] = {root / name: [root / name] for name in _WHOLE if (root / name).is_dir()}
-    for path in sorted(each for name in _BY_ENTRY for each in (root / name).glob("*") if _OWN_NAME.match(each.name)):
-        groups.setdefault(path.with_suffix(""), []).append(path)  # an entry goes with its lock or its list
+    groups: dict[Path, list[Path]] = {
+        root / name: [root / name] for name in _WHOLE if (root / name).is_dir()
+    }
+    for path in sorted(
+        each for name in _BY_ENTRY for each in (root / name).glob("*") if _OWN_NAME.match(each.name)
+    ):
+        groups.setdefault(path.with_suffix(""), []).append(
+            path
+        )  # an entry goes with its lock or its list
     seen: set[int] = set()
     return [
-        Item(str(name), sum(_size(path, seen) for path in paths), max(map(_last_used, paths)), partial(_remove, paths))
+        Item(
+            str(name),
+            sum(_size(path, seen) for path in paths),
+            max(map(_last_used, paths)),
+            partial(_remove, paths),
+        )
         for name, paths in groups.items()
     ]
 
@@ -64,7 +75,11 @@ def choose(items: Sequence[Item], older_than: float | None, max_size: int | None
     left, chosen = sum(item.size for item in items), []
     for item in sorted(items, key=lambda item: item.last_used):
         too_old = older_than is not None and item.last_used < time.time() - older_than
-        if too_old or (max_size is not None and left > max_size) or (older_than is None and max_size is None):
+        if (
+            too_old
+            or (max_size is not None and left > max_size)
+            or (older_than is None and max_size is None)
+        ):
             chosen.append(item)
             left -= item.size
     return chosen[::-1]

@@ -37,7 +37,10 @@ def engine(any_docker):
 
 @pytest.fixture
 def private_engine(engine):
-    require(engine.is_private, "simulated GPUs need an engine of the tests' own, which needs root and dockerd")
+    require(
+        engine.is_private,
+        "simulated GPUs need an engine of the tests' own, which needs root and dockerd",
+    )
     return engine
 
 
@@ -77,9 +80,13 @@ def registry():
 @pytest.fixture
 def cluster_project(project):
     """Never the user's current cluster: only one that is named for the tests."""
-    kubeconfig, repository = (os.environ.get(f"ORCHESTRATE_TESTS_{name}") for name in ("KUBECONFIG", "REGISTRY"))
+    kubeconfig, repository = (
+        os.environ.get(f"ORCHESTRATE_TESTS_{name}") for name in ("KUBECONFIG", "REGISTRY")
+    )
     if not (kubeconfig and repository):
-        pytest.skip("set ORCHESTRATE_TESTS_KUBECONFIG and ORCHESTRATE_TESTS_REGISTRY to test on a cluster")
+        pytest.skip(
+            "set ORCHESTRATE_TESTS_KUBECONFIG and ORCHESTRATE_TESTS_REGISTRY to test on a cluster"
+        )
     project.env["KUBECONFIG"] = kubeconfig
     project.settings |= {"engine": "kubernetes", "registry": repository}
     return project

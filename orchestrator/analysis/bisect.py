@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from orchestrator import versions
 from orchestrator.cuda import facts
-from orchestrator.results.model import FAILING, Column, Environment, Outcome
+from orchestrator.model.outcomes import FAILING, Outcome
+from orchestrator.model.results import Column, Environment
+from orchestrator.support import versions
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,16 @@ class Trial:
         failed = [case for case in cases if case.outcome in (*FAILING, Outcome.FLAKY)]
         outcomes = {case.outcome for case in cases}
         # A suite in trouble may have crashed after this test passed, which proves nothing about the release.
-        sound = not any(suite.reason and column.cases.get(suite.name) for suite in column.cell.suites)
+        sound = not any(
+            suite.reason and column.cases.get(suite.name) for suite in column.cell.suites
+        )
         if failed:
-            return Trial(release, False, failed[0].detail.message if failed[0].detail else "", column.cell.environment)
+            return Trial(
+                release,
+                False,
+                failed[0].detail.message if failed[0].detail else "",
+                column.cell.environment,
+            )
         if Outcome.PASSED in outcomes and sound:
             return Trial(release, True, "", column.cell.environment)
         return Trial(release, None, column.cell.reason or "the test did not run")
@@ -45,22 +53,36 @@ class Boundary:
                 f"{len(self.between) + 1} releases, from {self.between[0]} to {self.after.release}"
             )
         old, new = _components(self.before), _components(self.after)
-        if not all(each.environment and each.environment.toolkit for each in (self.before, self.after)):
+        if not all(
+            each.environment and each.environment.toolkit for each in (self.before, self.after)
+        ):
             yield "unverified: nothing showed which toolkit those images hold"
-        if changed := [f"{name} {old[name]} to {new[name]}" for name in old if new.get(name, old[name]) != old[name]]:
+        if changed := [
+            f"{name} {old[name]} to {new[name]}"
+            for name in old
+            if new.get(name, old[name]) != old[name]
+        ]:
             yield f"what changes there: {', '.join(changed)}"
 
 
 def _components(trial: Trial) -> dict[str, str]:
     seen = trial.environment or Environment()
     found = {"nvcc": seen.nvcc, "host compiler": seen.host_compiler, "OS": seen.os}
-    return {name: value for name, value in (found | {x.name: x.version for x in seen.libraries}).items() if value}
+    return {
+        name: value
+        for name, value in (found | {x.name: x.version for x in seen.libraries}).items()
+        if value
+    }
 
 
 def releases(with_updates: bool, from_conda: bool, also: Sequence[str]) -> list[str]:
     """`also` holds the matrix's own toolkits, which may be newer than the data."""
     if with_updates:
-        known = [each.version for each in facts.releases().values() if not from_conda or "nvcc" in each.components]
+        known = [
+            each.version
+            for each in facts.releases().values()
+            if not from_conda or "nvcc" in each.components
+        ]
     else:
         known = list(facts.toolkits())
     known = [each for each in known if not from_conda or versions.parse(each) >= (12,)]
@@ -92,16 +114,23 @@ class Bisection:
 
     def _index_of(self, cuda: str) -> int | None:
         wanted = versions.parse(facts.image_version(cuda))
-        same = [i for i, each in enumerate(self._candidates) if versions.parse(each)[:2] == wanted[:2]]
+        same = [
+            i for i, each in enumerate(self._candidates) if versions.parse(each)[:2] == wanted[:2]
+        ]
         return max(
-            (i for i in same if versions.parse(self._candidates[i]) <= wanted), default=same[0] if same else None
+            (i for i in same if versions.parse(self._candidates[i]) <= wanted),
+            default=same[0] if same else None,
         )
 
     def _answered(self) -> list[int]:
         return sorted(index for index, trial in self.trials.items() if trial.passes is not None)
 
     def _gaps(self) -> list[tuple[int, int]]:
-        return [(a, b) for a, b in pairwise(self._answered()) if self.trials[a].passes != self.trials[b].passes]
+        return [
+            (a, b)
+            for a, b in pairwise(self._answered())
+            if self.trials[a].passes != self.trials[b].passes
+        ]
 
     def _untried(self, low: int, high: int) -> list[int]:
         return [index for index in range(low + 1, high) if index not in self.trials]

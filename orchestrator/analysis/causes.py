@@ -4,11 +4,14 @@ import re
 from functools import lru_cache
 
 from orchestrator.cuda.error_codes import ErrorCode, errors_in, is_sticky
-from orchestrator.results.model import Detail, Outcome
-from orchestrator.text import one_line, printable
+from orchestrator.model.outcomes import Outcome
+from orchestrator.model.results import Detail
+from orchestrator.support.text import one_line, printable
 
 _LOOKED_AT = 2000
-PLACE_LINE = re.compile(r"\A(?:unknown file|[^\n]{1,300}\.\w{1,4}(?::[0-9]+|\([0-9]+\)))(?:: Failure)?:?\n")
+PLACE_LINE = re.compile(
+    r"\A(?:unknown file|[^\n]{1,300}\.\w{1,4}(?::[0-9]+|\([0-9]+\)))(?:: Failure)?:?\n"
+)
 PATH = re.compile(
     r"(?<![\w.+~@-])(?:(?:[A-Za-z]:|[\w.+~@-]*)(?:[/\\][\w.+~@-]+){2,}"
     r"|(?:[\w.+~@-]*[/\\])?[\w.+-]+\.(?:cuh?|cc|cpp|cxx|c|h|hpp|py|jl|rs|go|java|so|o|log|txt|bin)\b"
@@ -41,7 +44,9 @@ def cause(message: str) -> str:
 def overriding_error(message: str) -> ErrorCode | None:
     """A sticky error or a mismatch with the driver is one cause, whichever call came upon it."""
     for error in errors_in(message[:_LOOKED_AT]):
-        if error.library == "CUDA" and (error.sticky or error.code in (34, 35, 100, 209, 222, 803, 804)):
+        if error.library == "CUDA" and (
+            error.sticky or error.code in (34, 35, 100, 209, 222, 803, 804)
+        ):
             return error
     return None
 

@@ -7,7 +7,7 @@ from operator import and_
 
 from orchestrator.analysis.factors import Cells, Factor, members
 from orchestrator.analysis.phrases import conditions, listed, named
-from orchestrator.results.model import CellResult
+from orchestrator.model.results import CellResult
 
 _MOST_NAMED = 3
 
@@ -23,9 +23,14 @@ def no_evidence(unknown: Cells, axes: Sequence[Factor], cells: Sequence[CellResu
 
 
 def range_notes(factors: Sequence[Factor], sides: Sequence[Cells], ran: Cells) -> list[str]:
-    ranged = [f for f in factors if f.ordered and any(len(run) > 1 for side in sides for run in f.stretches(side))]
+    ranged = [
+        f
+        for f in factors
+        if f.ordered and any(len(run) > 1 for side in sides for run in f.stretches(side))
+    ]
     lists = [
-        ", ".join(f.values_in(ran)) if len(factors) == 1 else named(f, ", ".join(f.values_in(ran))) for f in ranged
+        ", ".join(f.values_in(ran)) if len(factors) == 1 else named(f, ", ".join(f.values_in(ran)))
+        for f in ranged
     ]
     return [f"Ranges stand for the versions that ran: {'; '.join(lists)}."] if lists else []
 
@@ -39,7 +44,9 @@ def missing_cell_notes(factors: Sequence[Factor]) -> list[str]:
         for one, other in product(first.cells, second.cells)
         if not first.cells[one] & second.cells[other]
     ]
-    return [f"This run has no cell with {listed(missing, 'or', _MOST_NAMED + 1)}."] if missing else []
+    return (
+        [f"This run has no cell with {listed(missing, 'or', _MOST_NAMED + 1)}."] if missing else []
+    )
 
 
 def one_sided_notes(others: Sequence[Factor], hit: Cells, ran: Cells) -> list[str]:

@@ -6,7 +6,9 @@ from dataclasses import replace
 from orchestrator.analysis.diff import compare
 from orchestrator.analysis.findings import find
 from orchestrator.analysis.known_issues import mark_build, mark_tests, with_states
-from orchestrator.results.model import Column, KnownIssue, Outcome, Row, Run, Status, SuiteResult, status_of
+from orchestrator.model.outcomes import Outcome
+from orchestrator.model.results import Column, KnownIssue, Row, Run, SuiteResult
+from orchestrator.model.verdict import judged
 from orchestrator.results.table import in_version_order, line_up
 
 
@@ -28,15 +30,19 @@ def conclude(
     to_apply = {number: issue for number, issue in enumerate(issues) if issue in known_issues}
     unmarked = line_up(columns)
     rows = mark_tests(unmarked, [column.cell for column in columns], to_apply)
-    before = _outcomes_seen(unmarked)
-    after = _outcomes_seen(rows) if to_apply else before
+    outcomes = _outcomes_seen(rows)
     cells = []
     for index, column in enumerate(columns):
         suites = (
-            _judged(suite, before.get((suite.name, index), set()), after.get((suite.name, index), set()))
+            _judged_again(suite, outcomes.get((suite.name, index), set()))
             for suite in column.cell.suites
         )
-        cells.append(replace(column.cell, suites=tuple(mark_build(suite, column.cell, to_apply) for suite in suites)))
+        cells.append(
+            replace(
+                column.cell,
+                suites=tuple(mark_build(suite, column.cell, to_apply) for suite in suites),
+            )
+        )
     run = Run(
         cells=tuple(cells),
         tests=tuple(rows),
@@ -47,7 +53,9 @@ def conclude(
         interrupted=interrupted,
         selection=selection,
     )
-    return replace(run, findings=find(run), changes=None if baseline is None else compare(baseline, run))
+    return replace(
+        run, findings=find(run), changes=None if baseline is None else compare(baseline, run)
+    )
 
 
 def _outcomes_seen(rows: Sequence[Row]) -> dict[tuple[str, int], set[Outcome]]:
@@ -61,12 +69,8 @@ def _outcomes_seen(rows: Sequence[Row]) -> dict[tuple[str, int], set[Outcome]]:
     }
 
 
-def _judged(suite: SuiteResult, before: set[Outcome], after: set[Outcome]) -> SuiteResult:
-    """A status that the tests gave follows the tests. Trouble with the suite itself stays."""
-    if suite.status is not Status.PASSED and (suite.status, suite.reason) != status_of(before, suite.allow_flaky):
+def _judged_again(suite: SuiteResult, outcomes: set[Outcome]) -> SuiteResult:
+    """A suite that gave no result keeps its reason, whichever tests the other cells show it lost."""
+    if suite.problems and outcomes <= {Outcome.LOST, Outcome.ABSENT}:
         return suite
-    may_miss_tests = not suite.complete and suite.status is Status.FAILED
-    status, reason = status_of(after | {Outcome.LOST} if may_miss_tests else after, suite.allow_flaky)
-    if may_miss_tests and status is Status.ERROR and Outcome.LOST not in after:
-        reason = "its command may have stopped at a known failure, before other tests; add `|| true` to let it go on"
-    return suite if status is suite.status else replace(suite, status=status, reason=reason)
+    return judged(suite, outcomes)

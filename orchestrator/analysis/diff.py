@@ -3,19 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from orchestrator.analysis.causes import cause, grave_signs, headline, signature
-from orchestrator.results.model import (
-    FAILING,
-    NOT_EXECUTED,
-    PASSING,
-    CellResult,
-    Change,
-    Detail,
-    Outcome,
-    Row,
-    Run,
-    Status,
-    SuiteResult,
-)
+from orchestrator.model.outcomes import FAILING, NOT_EXECUTED, PASSING, Outcome, Status
+from orchestrator.model.results import CellResult, Change, Detail, Row, Run, SuiteResult
 
 _FACTS = (
     "engine",
@@ -41,13 +30,15 @@ def compare(old: Run, new: Run) -> tuple[Change, ...]:
     partners = _partners(old.cells, new.cells)
     paired = set(partners)
     changes = [
-        Change("vanished", cell.id, "", cell.status.value, _ABSENT)
+        Change(kind="vanished", cell=cell.id, subject="", old=cell.status.value, new=_ABSENT)
         for index, cell in enumerate(old.cells)
         if index not in paired
     ]
     for cell, partner in zip(new.cells, partners, strict=True):
         if partner is None:
-            changes.append(Change("added", cell.id, "", _ABSENT, cell.status.value))
+            changes.append(
+                Change(kind="added", cell=cell.id, subject="", old=_ABSENT, new=cell.status.value)
+            )
         else:
             changes += _environment_changes(old.cells[partner], cell)
         changes += _suite_changes(None if partner is None else old.cells[partner], cell)
@@ -65,9 +56,15 @@ def gated_exit_code(run: Run) -> int:
     for change in run.changes:
         if (cell := cells.get(change.cell)) is not None:
             name = suite_of.get(change.subject, change.subject)
-            if cell.allow_failure or any(suite.excused for suite in cell.suites if suite.name == name):
+            if cell.allow_failure or any(
+                suite.excused for suite in cell.suites if suite.name == name
+            ):
                 continue
-            if _was_deleted(change, cell) and change.subject not in suite_of and "--test " not in run.selection:
+            if (
+                _was_deleted(change, cell)
+                and change.subject not in suite_of
+                and "--test " not in run.selection
+            ):
                 continue
         if (change.old, change.new) != (Outcome.SKIPPED, Outcome.ABSENT):
             counted.add(change.kind)
@@ -79,7 +76,9 @@ def gated_exit_code(run: Run) -> int:
 
 def _was_deleted(change: Change, cell: CellResult) -> bool:
     """A test that is gone from a suite that ran to its end."""
-    return change.new == _ABSENT and any(change.subject.startswith(f"{suite.name}::") for suite in cell.suites)
+    return change.new == _ABSENT and any(
+        change.subject.startswith(f"{suite.name}::") for suite in cell.suites
+    )
 
 
 def _partners(old: Sequence[CellResult], new: Sequence[CellResult]) -> list[int | None]:
@@ -103,7 +102,7 @@ def _environment_changes(old: CellResult, new: CellResult) -> Iterator[Change]:
     before, after = _facts(old), _facts(new)
     for name, value in after.items():
         if value and before.get(name) and before[name] != value:
-            yield Change("environment", new.id, name, before[name], value)
+            yield Change(kind="environment", cell=new.id, subject=name, old=before[name], new=value)
 
 
 def _facts(cell: CellResult) -> dict[str, str]:
@@ -122,9 +121,17 @@ def _suite_changes(old: CellResult | None, new: CellResult) -> Iterator[Change]:
         else:
             kind = _trouble(suite)[0] or ("fix" if suite.status is Status.PASSED else "")
         if kind:
-            yield Change(kind, new.id, suite.name, was.status.value if was else _ABSENT, suite.status.value)
+            yield Change(
+                kind=kind,
+                cell=new.id,
+                subject=suite.name,
+                old=was.status.value if was else _ABSENT,
+                new=suite.status.value,
+            )
     for suite in before.values():
-        yield Change("vanished", new.id, suite.name, suite.status.value, _ABSENT)
+        yield Change(
+            kind="vanished", cell=new.id, subject=suite.name, old=suite.status.value, new=_ABSENT
+        )
 
 
 def _trouble(suite: SuiteResult) -> tuple[str, ...]:
@@ -148,22 +155,40 @@ def _test_changes(old: Run, new: Run, partners: Sequence[int | None]) -> Iterato
         for index, partner in enumerate(partners):
             was = old_row.outcomes[partner] if old_row and partner is not None else Outcome.ABSENT
             now = new_row.outcomes[index] if new_row else Outcome.ABSENT
-            if (was is now and now not in _WENT_WRONG) or (suite := suites[index].get(row.suite)) is None:
+            if (was is now and now not in _WENT_WRONG) or (
+                suite := suites[index].get(row.suite)
+            ) is None:
                 continue
             if new_row is None and not suite.complete:
                 now = Outcome.LOST
             kind = "" if was is now else _kind(was, now, suite.allow_flaky)
-            if not kind and old_row and new_row and partner is not None and {was, now} <= _WENT_WRONG:
-                yield from _cause_changes(old_row, partner, new_row, index, new.cells[index].id, suite.allow_flaky)
+            if (
+                not kind
+                and old_row
+                and new_row
+                and partner is not None
+                and {was, now} <= _WENT_WRONG
+            ):
+                yield from _cause_changes(
+                    old_row, partner, new_row, index, new.cells[index].id, suite.allow_flaky
+                )
             if kind == "added" and (row.suite, partner) not in reported_before:
                 continue
             if kind == "vanished" and (row.suite, index) not in reported_now:
                 continue
             if kind:
-                yield Change(kind, new.cells[index].id, test_id, was.value, now.value)
+                yield Change(
+                    kind=kind,
+                    cell=new.cells[index].id,
+                    subject=test_id,
+                    old=was.value,
+                    new=now.value,
+                )
 
 
-def _cause_changes(old: Row, partner: int, new: Row, index: int, cell: str, allow_flaky: bool) -> Iterator[Change]:
+def _cause_changes(
+    old: Row, partner: int, new: Row, index: int, cell: str, allow_flaky: bool
+) -> Iterator[Change]:
     """A test that went wrong in both runs, but perhaps not in the same way."""
     was, now = old.outcomes[partner], new.outcomes[index]
     before, after = old.details.get(partner, Detail()), new.details.get(index, Detail())
@@ -173,7 +198,13 @@ def _cause_changes(old: Row, partner: int, new: Row, index: int, cell: str, allo
     worse = grave_signs(now, after) - grave_signs(was, before)
     if worse or cause(before.message) != cause(after.message):
         kind = "regression" if worse and counts else "changed"
-        yield Change(kind, cell, new.id, _in_brief(was, before), _in_brief(now, after))
+        yield Change(
+            kind=kind,
+            cell=cell,
+            subject=new.id,
+            old=_in_brief(was, before),
+            new=_in_brief(now, after),
+        )
 
 
 def _in_brief(outcome: Outcome, detail: Detail) -> str:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from orchestrator import versions
-from orchestrator.results.model import CellResult
+from orchestrator.model.results import CellResult
+from orchestrator.support import versions
 
 Cells = int
 NEWER_THAN_DRIVER = "the toolkit is newer than the driver"
@@ -50,21 +50,37 @@ def factors_of(cells: Sequence[CellResult], gpu: bool = True) -> list[Factor]:
     """Those that vary, the plainest first. Without `gpu`, only those that can matter to what never uses one."""
     axes = dict.fromkeys(axis for cell in cells for axis in cell.axes)
     ranked = sorted(axes, key=lambda axis: axis != "cuda")
-    factors = [_factor(axis, "axis", [cell.axes.get(axis, NO_VALUE) for cell in cells]) for axis in ranked]
-    factors.append(_factor(NEWER_THAN_DRIVER, "condition", [_newer_than_driver(cell) for cell in cells]))
+    factors = [
+        _factor(axis, "axis", [cell.axes.get(axis, NO_VALUE) for cell in cells]) for axis in ranked
+    ]
+    factors.append(
+        _factor(NEWER_THAN_DRIVER, "condition", [_newer_than_driver(cell) for cell in cells])
+    )
     environments = [cell.environment for cell in cells]
     facts = {
         "driver": [environment.driver for environment in environments],
         "gpu": [environment.gpu for environment in environments],
         "compiler": [environment.host_compiler.partition(".")[0] for environment in environments],
         "os": [environment.os for environment in environments],
-        "arch": [(gpu and environment.compute_capability) or environment.arch for environment in environments],
+        "arch": [
+            (gpu and environment.compute_capability) or environment.arch
+            for environment in environments
+        ],
     }
-    factors += [_factor(name, "environment", values) for name, values in facts.items() if name not in axes]
-    loaded = [{library.name: library.version for library in environment.libraries} for environment in environments]
+    factors += [
+        _factor(name, "environment", values) for name, values in facts.items() if name not in axes
+    ]
+    loaded = [
+        {library.name: library.version for library in environment.libraries}
+        for environment in environments
+    ]
     for name in dict.fromkeys(name for libraries in loaded for name in libraries if name != "cuda"):
         factors.append(_factor(name, "library", [libraries.get(name, "") for libraries in loaded]))
-    return [factor for factor in factors if len(factor.cells) > 1 and (gpu or factor.name not in _OF_THE_GPU)]
+    return [
+        factor
+        for factor in factors
+        if len(factor.cells) > 1 and (gpu or factor.name not in _OF_THE_GPU)
+    ]
 
 
 def _newer_than_driver(cell: CellResult) -> str:
@@ -82,4 +98,6 @@ def _factor(name: str, kind: str, values: Sequence[str]) -> Factor:
             cells[value] |= 1 << index
     # Versions of one thing have an order. Ubuntu and Rocky have none, and nor have GPU models.
     shapes = {re.sub(r"[0-9][0-9.]*", "0", value) for value in cells}
-    return Factor(name, kind, cells, sum(cells.values()), ordered=len(shapes) == 1 and name != "gpu")
+    return Factor(
+        name, kind, cells, sum(cells.values()), ordered=len(shapes) == 1 and name != "gpu"
+    )

@@ -13,8 +13,9 @@ from orchestrator.analysis.phrases import share_of
 from orchestrator.analysis.sightings import Sighting, sightings, telling_name
 from orchestrator.analysis.suggestions import Suggester
 from orchestrator.cuda.error_codes import explanations
-from orchestrator.results.model import FAILING, Detail, Finding, Outcome, Run
-from orchestrator.text import count, one_line
+from orchestrator.model.outcomes import FAILING, Outcome
+from orchestrator.model.results import Detail, Finding, Run
+from orchestrator.support.text import count, one_line
 
 _Key = TypeVar("_Key", bound=Hashable)
 # In the order that findings are listed.
@@ -28,7 +29,10 @@ _WORDS = {
     "skipped": Words("skipped", "runs"),
     "coverage": Words("exists", "is absent"),
 }
-_UNTITLED = {"skipped": "skipped with no reason given", "coverage": "tests that exist in only some cells"}
+_UNTITLED = {
+    "skipped": "skipped with no reason given",
+    "coverage": "tests that exist in only some cells",
+}
 # Past this many places for one cause, a place stands alone only with many of its tests or several cells.
 _MOST_PATTERNS = 12
 _LARGE_SHARE = 0.2
@@ -37,10 +41,15 @@ _MOST_NOTED_ERRORS = 3
 
 
 def find(run: Run) -> tuple[Finding, ...]:
-    explainers, suggester = {gpu: Explainer(run.cells, gpu) for gpu in (False, True)}, Suggester(run)
+    explainers, suggester = (
+        {gpu: Explainer(run.cells, gpu) for gpu in (False, True)},
+        Suggester(run),
+    )
     found = [
         (group[0].excused, _finding(run, group, explanation, suggester))
-        for same_cause in _grouped(sightings(run), lambda seen: (seen.kind, seen.cause, seen.excused)).values()
+        for same_cause in _grouped(
+            sightings(run), lambda seen: (seen.kind, seen.cause, seen.excused)
+        ).values()
         for group, explanation in _by_pattern(same_cause, explainers)
     ]
     kinds = list(_WORDS)
@@ -53,7 +62,9 @@ def find(run: Run) -> tuple[Finding, ...]:
     return tuple(finding for _, finding in found)
 
 
-def _grouped(seen: Iterable[Sighting], key: Callable[[Sighting], _Key]) -> dict[_Key, list[Sighting]]:
+def _grouped(
+    seen: Iterable[Sighting], key: Callable[[Sighting], _Key]
+) -> dict[_Key, list[Sighting]]:
     groups: dict[_Key, list[Sighting]] = {}
     for sighting in seen:
         groups.setdefault(key(sighting), []).append(sighting)
@@ -73,7 +84,9 @@ def _by_pattern(
     by_place = _grouped(seen, lambda sighting: sighting.hit)
     scattered: list[Sighting] = []
     for group in by_place.values():
-        by_chance = len(group) < _LARGE_SHARE * len(seen) and group[0].hit.bit_count() < _TELLING_CELLS
+        by_chance = (
+            len(group) < _LARGE_SHARE * len(seen) and group[0].hit.bit_count() < _TELLING_CELLS
+        )
         if len(by_place) > _MOST_PATTERNS and by_chance:
             scattered += group
             continue
@@ -87,15 +100,22 @@ def _by_pattern(
     if one_place and len({explain(sighting).summary for sighting in scattered}) == 1:
         yield scattered, explain(scattered[0])
     elif scattered:
-        share = share_of(_all_hit(scattered), reduce(or_, (sighting.clear for sighting in scattered)))
-        yield scattered, Explanation(f"no pattern: {words.hit} in {share}, differently from test to test")
+        share = share_of(
+            _all_hit(scattered), reduce(or_, (sighting.clear for sighting in scattered))
+        )
+        yield (
+            scattered,
+            Explanation(f"no pattern: {words.hit} in {share}, differently from test to test"),
+        )
 
 
 def _all_hit(group: Iterable[Sighting]) -> Cells:
     return reduce(or_, (sighting.hit for sighting in group))
 
 
-def _finding(run: Run, group: Sequence[Sighting], explanation: Explanation, suggester: Suggester) -> Finding:
+def _finding(
+    run: Run, group: Sequence[Sighting], explanation: Explanation, suggester: Suggester
+) -> Finding:
     first, hit = group[0], _all_hit(group)
     rows = [sighting.row for sighting in group if sighting.row is not None]
     suites = tuple(dict.fromkeys(sighting.suite for sighting in group))
@@ -103,7 +123,9 @@ def _finding(run: Run, group: Sequence[Sighting], explanation: Explanation, sugg
     title = _title(first, detail)
     notes = [*explanation.notes]
     if first.kind in ("build", "failure", "trouble", "flaky"):
-        notes[:0] = (explanations(detail.message) or explanations(detail.output))[:_MOST_NOTED_ERRORS]
+        notes[:0] = (explanations(detail.message) or explanations(detail.output))[
+            :_MOST_NOTED_ERRORS
+        ]
     if first.kind == "failure" and len(rows) == 1:
         notes += _other_failures(rows[0].outcomes, hit)
     if detail.known_issue is not None and (url := run.known_issues[detail.known_issue].url):
@@ -111,7 +133,9 @@ def _finding(run: Run, group: Sequence[Sighting], explanation: Explanation, sugg
     if first.kind == "fixed":
         notes.append("A known issue says that this fails. Narrow or remove the entry.")
     entries = ""
-    if first.kind in ("build", "failure", "flaky") and all(sighting.hit == hit for sighting in group):
+    if first.kind in ("build", "failure", "flaky") and all(
+        sighting.hit == hit for sighting in group
+    ):
         failures = dict.fromkeys(
             (detail.message, telling_name(sighting.row) if len(rows) > 1 else "")
             for sighting in group
@@ -142,9 +166,17 @@ def _finding(run: Run, group: Sequence[Sighting], explanation: Explanation, sugg
 def _title(sighting: Sighting, detail: Detail) -> str:
     if sighting.kind in ("known", "fixed"):
         return one_line(sighting.cause) or "a known issue"
-    return headline(detail.message) or _UNTITLED.get(sighting.kind) or f"{sighting.cause}, with no message"
+    return (
+        headline(detail.message)
+        or _UNTITLED.get(sighting.kind)
+        or f"{sighting.cause}, with no message"
+    )
 
 
 def _other_failures(outcomes: Sequence[Outcome], hit: Cells) -> list[str]:
     others = sum(outcome in FAILING for outcome in outcomes) - hit.bit_count()
-    return [f"The test also fails in {count(others, 'other cell')}, with another cause."] if others else []
+    return (
+        [f"The test also fails in {count(others, 'other cell')}, with another cause."]
+        if others
+        else []
+    )

@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from orchestrator import selectors, versions
-from orchestrator.analysis import globs
 from orchestrator.analysis.causes import grave_signs
-from orchestrator.results.model import FAILING, CellResult, Detail, KnownIssue, Outcome, Row, Status, SuiteResult
+from orchestrator.model.outcomes import FAILING, Outcome, Status
+from orchestrator.model.results import CellResult, Detail, KnownIssue, Row, SuiteResult
+from orchestrator.model.verdict import judged
+from orchestrator.support import globs, selectors, versions
 
 Numbered = Mapping[int, KnownIssue]  # by index into Run.known_issues
 _BUILT = (Status.PASSED, Status.FAILED)
@@ -16,7 +17,9 @@ _BUILT = (Status.PASSED, Status.FAILED)
 def applies(when: selectors.Selector, cell: CellResult) -> bool:
     facts = {"driver": cell.environment.driver, "gpu": cell.environment.gpu}
     values = {name: value for name, value in facts.items() if value} | dict(cell.axes)
-    if not selectors.matches({key: wanted for key, wanted in when.items() if key != "arch"}, values):
+    if not selectors.matches(
+        {key: wanted for key, wanted in when.items() if key != "arch"}, values
+    ):
         return False
     if "arch" not in when:
         return True
@@ -36,16 +39,25 @@ def _dotted(arch: str) -> str:
     """`>=8.0` for `>=80` or `>=sm_80`, and `9.0` for `90-real`."""
     if versions.is_version(arch) and "." in arch:
         return arch
-    return re.sub(r"(?:sm_|compute_)?(?<![0-9.])([0-9]+)([0-9])(?![0-9.])(?:-real|-virtual)?", r"\1.\2", arch)
+    return re.sub(
+        r"(?:sm_|compute_)?(?<![0-9.])([0-9]+)([0-9])(?![0-9.])(?:-real|-virtual)?", r"\1.\2", arch
+    )
 
 
 def _describes(issue: KnownIssue, message: str, output: str = "") -> bool:
-    return not issue.message or bool(re.search(issue.message, message) or (output and re.search(issue.message, output)))
+    return not issue.message or bool(
+        re.search(issue.message, message) or (output and re.search(issue.message, output))
+    )
 
 
 def mark_tests(rows: Sequence[Row], cells: Sequence[CellResult], issues: Numbered) -> list[Row]:
     entries = [
-        (number, issue, globs.matcher([issue.test]), {i for i, cell in enumerate(cells) if applies(issue.when, cell)})
+        (
+            number,
+            issue,
+            globs.matcher([issue.test]),
+            {i for i, cell in enumerate(cells) if applies(issue.when, cell)},
+        )
         for number, issue in issues.items()
         if issue.test
     ]
@@ -81,12 +93,15 @@ def mark_build(suite: SuiteResult, cell: CellResult, issues: Numbered) -> SuiteR
     if suite.status is Status.BUILD_FAILED and suite.known_issue is None:
         for number, issue in issues.items():
             if _covers_build(issue, suite, cell) and _describes(issue, suite.reason, suite.output):
-                return replace(suite, excused=True, known_issue=number)
+                problems = tuple(replace(each, excused=True) for each in suite.problems)
+                return judged(replace(suite, problems=problems, known_issue=number))
     return suite
 
 
 def _covers_build(issue: KnownIssue, suite: SuiteResult, cell: CellResult) -> bool:
-    return bool(issue.build and globs.matcher([issue.build])(suite.name)) and applies(issue.when, cell)
+    return bool(issue.build and globs.matcher([issue.build])(suite.name)) and applies(
+        issue.when, cell
+    )
 
 
 def fixed_builds(issue: KnownIssue, cells: Sequence[CellResult]) -> list[tuple[int, str]]:
@@ -103,7 +118,9 @@ def with_states(
     issues: Sequence[KnownIssue], cells: Sequence[CellResult], rows: Sequence[Row]
 ) -> tuple[KnownIssue, ...]:
     confirmed = {suite.known_issue for cell in cells for suite in cell.suites}
-    fixed: set[int | None] = {number for number, issue in enumerate(issues) if fixed_builds(issue, cells)}
+    fixed: set[int | None] = {
+        number for number, issue in enumerate(issues) if fixed_builds(issue, cells)
+    }
     for row in rows if issues else ():
         for index, detail in row.details.items():
             (fixed if row.outcomes[index] is Outcome.FIXED else confirmed).add(detail.known_issue)

@@ -51,9 +51,18 @@ def _generalised(message: str, name: str) -> str:
     parts = ["^" if text == message else r"^.*\n"]
     text = text.replace(name, "\0") if name else text
     for piece in _PIECE.finditer(text):
-        if (piece.start() >= _MOST_CHARS and piece[0].isspace()) or piece.start() >= 2 * _MOST_CHARS:
-            later = (word for e in errors for word in (*e.names, e.message) if word and word in text[piece.start() :])
-            return "".join(parts) + (rf"[\s\S]*{_escaped(word)}" if (word := next(later, "")) else "")
+        if (
+            piece.start() >= _MOST_CHARS and piece[0].isspace()
+        ) or piece.start() >= 2 * _MOST_CHARS:
+            later = (
+                word
+                for e in errors
+                for word in (*e.names, e.message)
+                if word and word in text[piece.start() :]
+            )
+            return "".join(parts) + (
+                rf"[\s\S]*{_escaped(word)}" if (word := next(later, "")) else ""
+            )
         general = piece[0] not in codes and _STANDS_FOR.get(piece.lastgroup or "")
         parts.append(general or _escaped(piece[0]))
     return "".join(parts) + "$"

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from orchestrator.analysis import globs
-from orchestrator.results.model import CellResult, Row, Run
+from orchestrator.model.results import CellResult, Row, Run
+from orchestrator.support import globs
 
 
 def selection_of(suites: Sequence[str], tests: Sequence[str]) -> str:
@@ -13,7 +13,9 @@ def selection_of(suites: Sequence[str], tests: Sequence[str]) -> str:
     return " ".join(map(shlex.join, flags))
 
 
-def narrowed(run: Run, keeps_cell: Callable[[CellResult], bool], suites: Sequence[str], tests: Sequence[str]) -> Run:
+def narrowed(
+    run: Run, keeps_cell: Callable[[CellResult], bool], suites: Sequence[str], tests: Sequence[str]
+) -> Run:
     kept = [index for index, cell in enumerate(run.cells) if keeps_cell(cell)]
     match = globs.matcher(tests or ["*"])
     rows = tuple(
@@ -22,7 +24,9 @@ def narrowed(run: Run, keeps_cell: Callable[[CellResult], bool], suites: Sequenc
         if (not suites or row.suite in suites) and globs.matches_test(match, row.suite, row.id)
     )
     cells = tuple(
-        replace(cell, suites=tuple(each for each in cell.suites if not suites or each.name in suites))
+        replace(
+            cell, suites=tuple(each for each in cell.suites if not suites or each.name in suites)
+        )
         for cell in map(run.cells.__getitem__, kept)
     )
     return replace(run, cells=cells, tests=rows)

@@ -5,10 +5,15 @@ from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from orchestrator.analysis.caveats import missing_cell_notes, no_evidence, one_sided_notes, range_notes
+from orchestrator.analysis.caveats import (
+    missing_cell_notes,
+    no_evidence,
+    one_sided_notes,
+    range_notes,
+)
 from orchestrator.analysis.factors import NEWER_THAN_DRIVER, Cells, Factor, factors_of, members
 from orchestrator.analysis.phrases import conditions, listed, named, share_of, span, spans
-from orchestrator.results.model import CellResult
+from orchestrator.model.results import CellResult
 
 _MOST_IN_COMBINATIONS = 8
 
@@ -44,13 +49,20 @@ class Explainer:
         separating = [factor for factor in factors if not factor.spread(hit) & clear]
         if telling := [factor for factor in separating if _is_pattern(factor, hit, clear)]:
             return self._by_one(telling[0], separating, hit, clear, words)
-        combinable = [factor for factor in factors if factor.kind != "library"][:_MOST_IN_COMBINATIONS]
-        found = self._by_all_of(combinable, hit, clear, words) or self._by_either_of(combinable, hit, clear, words)
+        combinable = [factor for factor in factors if factor.kind != "library"][
+            :_MOST_IN_COMBINATIONS
+        ]
+        found = self._by_all_of(combinable, hit, clear, words) or self._by_either_of(
+            combinable, hit, clear, words
+        )
         if found:
             return found
         if separating:
             caveat = self._no_evidence(separating[0].spread(hit | clear), hit, clear)
-            return Explanation(f"no pattern: {_contrast(separating[0], hit, clear, words)}{caveat}", is_pattern=False)
+            return Explanation(
+                f"no pattern: {_contrast(separating[0], hit, clear, words)}{caveat}",
+                is_pattern=False,
+            )
         return Explanation(f"no pattern: {words.hit} in {share_of(hit, clear)}", is_pattern=False)
 
     def _no_evidence(self, claimed: Cells, hit: Cells, clear: Cells) -> str:
@@ -71,9 +83,15 @@ class Explainer:
             return Explanation(f"{words.hit} in the only cell")
         if hit.bit_count() == len(self._cells):
             return Explanation(self._everywhere(words))
-        whole = (factor for factor in self._factors if factor.kind == "axis" and factor.spread(hit) == hit)
+        whole = (
+            factor
+            for factor in self._factors
+            if factor.kind == "axis" and factor.spread(hit) == hit
+        )
         factor = next(whole, None)
-        where = f"on {named(factor, listed(spans(factor, hit)))}" if factor else f"in {self._ids(hit)}"
+        where = (
+            f"on {named(factor, listed(spans(factor, hit)))}" if factor else f"in {self._ids(hit)}"
+        )
         notes = range_notes([factor] if factor else [], [hit], hit)
         simple = factor is not None and _is_pattern(factor, hit, factor.known & ~hit)
         caveat = f"; no other cell shows that it {words.clear}" if words.says_never_clear else ""
@@ -82,16 +100,28 @@ class Explainer:
     def _ids(self, cells: Cells) -> str:
         return listed([self._cells[index].id for index in members(cells)])
 
-    def _by_one(self, best: Factor, separating: list[Factor], hit: Cells, clear: Cells, words: Words) -> Explanation:
-        newer = any(factor.kind == "condition" and factor.cells["yes"] & hit for factor in separating)
+    def _by_one(
+        self, best: Factor, separating: list[Factor], hit: Cells, clear: Cells, words: Words
+    ) -> Explanation:
+        newer = any(
+            factor.kind == "condition" and factor.cells["yes"] & hit for factor in separating
+        )
         if best.kind == "condition":
             summary = f"{words.hit} only where {NEWER_THAN_DRIVER}"
         else:
-            summary = _contrast(best, hit, clear, words) + (f": only where {NEWER_THAN_DRIVER}" if newer else "")
+            summary = _contrast(best, hit, clear, words) + (
+                f": only where {NEWER_THAN_DRIVER}" if newer else ""
+            )
         # "Only where" also speaks of every cell whose toolkit is not newer.
-        not_newer = sum(factor.cells["no"] for factor in separating if newer and factor.kind == "condition")
+        not_newer = sum(
+            factor.cells["no"] for factor in separating if newer and factor.kind == "condition"
+        )
         summary += self._no_evidence(best.spread(hit | clear) | not_newer, hit, clear)
-        rivals = [f for f in separating if f is not best and f.kind == "axis" and _is_pattern(f, hit, clear)]
+        rivals = [
+            f
+            for f in separating
+            if f is not best and f.kind == "axis" and _is_pattern(f, hit, clear)
+        ]
         if rivals:
             summary += f"; {listed([factor.name for factor in (best, *rivals)])} cannot be told apart in this run"
         notes = [
@@ -103,12 +133,22 @@ class Explainer:
         notes += self._library_notes(best, hit, clear)
         notes += range_notes([best], [hit, clear], hit | clear)
         if best.kind == "axis":
-            others = [factor for factor in self._factors if factor.kind == "axis" and factor not in separating]
+            others = [
+                factor
+                for factor in self._factors
+                if factor.kind == "axis" and factor not in separating
+            ]
             notes += one_sided_notes(others, hit, hit | clear)
         return Explanation(summary, _axes_of([best, *rivals]), tuple(notes))
 
-    def _by_all_of(self, factors: list[Factor], hit: Cells, clear: Cells, words: Words) -> Explanation | None:
-        usable = [(factor, factor.spread(hit)) for factor in factors if _is_one_stretch(factor, hit, clear)]
+    def _by_all_of(
+        self, factors: list[Factor], hit: Cells, clear: Cells, words: Words
+    ) -> Explanation | None:
+        usable = [
+            (factor, factor.spread(hit))
+            for factor in factors
+            if _is_one_stretch(factor, hit, clear)
+        ]
         for size in (2, 3):
             fitting = []
             for parts in combinations(usable, size):
@@ -120,17 +160,26 @@ class Explainer:
             if fitting:
                 best, *others = fitting
                 summary = f"{words.hit} only {conditions(best, hit)}{self._no_evidence(self._all, hit, clear)}"
-                notes = [f"It fits as well that it {words.hit} only {conditions(o, hit)}." for o in others[:2]]
+                notes = [
+                    f"It fits as well that it {words.hit} only {conditions(o, hit)}."
+                    for o in others[:2]
+                ]
                 rivals = [factor for other in others for factor in other if factor.kind == "axis"]
                 if differing := [factor.name for factor in rivals if factor not in best]:
-                    replaced = [factor.name for factor in best if any(factor not in other for other in others)]
+                    replaced = [
+                        factor.name
+                        for factor in best
+                        if any(factor not in other for other in others)
+                    ]
                     summary += f"; {listed(list(dict.fromkeys(replaced + differing)))} cannot be told apart in this run"
                 notes += self._library_notes(best[0], hit, clear)
                 notes += range_notes(best, [hit], hit | clear) + missing_cell_notes(best)
                 return Explanation(summary, _axes_of([*best, *rivals]), tuple(notes))
         return None
 
-    def _by_either_of(self, factors: list[Factor], hit: Cells, clear: Cells, words: Words) -> Explanation | None:
+    def _by_either_of(
+        self, factors: list[Factor], hit: Cells, clear: Cells, words: Words
+    ) -> Explanation | None:
         never_clear = [(factor, hit & ~factor.spread(clear)) for factor in factors]
         usable = [
             (factor, cells)
@@ -160,7 +209,10 @@ class Explainer:
 
     def _library_changes(self, olds: Cells, news: Cells) -> str:
         old = self._cells[next(members(olds))]
-        new = max((self._cells[index] for index in members(news)), key=lambda c: len(c.axes.items() & old.axes.items()))
+        new = max(
+            (self._cells[index] for index in members(news)),
+            key=lambda c: len(c.axes.items() & old.axes.items()),
+        )
         before = {library.name: library.version for library in old.environment.libraries}
         changes = [
             f"lib{library.name} {before[library.name]} to {library.version}"
@@ -198,7 +250,11 @@ def _contrast(factor: Factor, hit: Cells, clear: Cells, words: Words) -> str:
     if factor.ordered:
         hits, every = factor.values_in(hit), list(factor.cells)
         # An open end claims every value beyond it, so none of those may be without a result.
-        if runs[0][0] == every[0] and len(runs[0]) > 1 and values.index(runs[0][-1]) < values.index(hits[0]):
+        if (
+            runs[0][0] == every[0]
+            and len(runs[0]) > 1
+            and values.index(runs[0][-1]) < values.index(hits[0])
+        ):
             clears[0] = f"up to {runs[0][-1]}"
         if runs[-1][-1] == every[-1] and values.index(runs[-1][0]) > values.index(hits[-1]):
             clears[-1] = f"from {runs[-1][0]}"
@@ -208,5 +264,9 @@ def _contrast(factor: Factor, hit: Cells, clear: Cells, words: Words) -> str:
 
 
 def _axes_of(factors: Sequence[Factor]) -> tuple[str, ...]:
-    names = (name for f in factors for name in (("cuda", "driver") if f.kind == "condition" else (f.name,)))
+    names = (
+        name
+        for f in factors
+        for name in (("cuda", "driver") if f.kind == "condition" else (f.name,))
+    )
     return tuple(dict.fromkeys(names))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrator.analysis.factors import NEWER_THAN_DRIVER, Cells, Factor
-from orchestrator.text import count
+from orchestrator.support.text import count
 
 _MOST_LISTED = 8
 
@@ -13,8 +13,14 @@ def share_of(hit: Cells, clear: Cells) -> str:
 
 
 def conditions(factors: Sequence[Factor], hit: Cells) -> str:
-    values = " and ".join(_condition(factor, hit) for factor in factors if factor.kind != "condition")
-    newer = f"where {NEWER_THAN_DRIVER}" if any(factor.kind == "condition" for factor in factors) else ""
+    values = " and ".join(
+        _condition(factor, hit) for factor in factors if factor.kind != "condition"
+    )
+    newer = (
+        f"where {NEWER_THAN_DRIVER}"
+        if any(factor.kind == "condition" for factor in factors)
+        else ""
+    )
     return f"with {values}, {newer}" if values and newer else newer or f"with {values}"
 
 

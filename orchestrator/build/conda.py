@@ -10,11 +10,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from orchestrator import files, versions
 from orchestrator.build import packages
 from orchestrator.build.sources import digest_of
-from orchestrator.errors import OrchestrateError
-from orchestrator.text import one_line
+from orchestrator.support import files, versions
+from orchestrator.support.errors import OrchestrateError
+from orchestrator.support.text import one_line
 
 _READY = ".ready"
 _UNNEEDED = ("locale-archive.tmpl", "cc1obj", "cc1objplus", "conda-meta", _READY)
@@ -22,17 +22,25 @@ _CCACHE_SECONDS = 30
 _CCACHE_RETRY_SECONDS = 3600
 
 
-def install(specs: Sequence[str], platform: str, cuda: str = "", seen_at: str = "", timeout: float = 7200) -> Path:
+def install(
+    specs: Sequence[str], platform: str, cuda: str = "", seen_at: str = "", timeout: float = 7200
+) -> Path:
     """A prefix with these packages. `seen_at` is its path inside an image, when it is meant for one."""
-    prefix = files.cache_dir("toolkits") / digest_of(specs, platform, versions.minor_of(cuda), seen_at)
+    prefix = files.cache_dir("toolkits") / digest_of(
+        specs, platform, versions.minor_of(cuda), seen_at
+    )
     with FileLock(f"{prefix}.lock"):
         if not (prefix / _READY).exists():
             shutil.rmtree(prefix, ignore_errors=True)
             try:
-                asyncio.run(asyncio.wait_for(_install(specs, platform, cuda, prefix, seen_at), timeout))
+                asyncio.run(
+                    asyncio.wait_for(_install(specs, platform, cuda, prefix, seen_at), timeout)
+                )
             except Exception as error:  # py-rattler's errors share no base class
                 cause = one_line(str(error), 400) or "it timed out"
-                raise OrchestrateError(f"conda-forge cannot supply the packages: {cause}") from error
+                raise OrchestrateError(
+                    f"conda-forge cannot supply the packages: {cause}"
+                ) from error
             home = Path(packages.cuda_home(str(prefix), platform))
             if home.is_dir() and not (home / "lib64").exists():
                 (home / "lib64").symlink_to("lib")  # where Makefiles look
@@ -40,7 +48,9 @@ def install(specs: Sequence[str], platform: str, cuda: str = "", seen_at: str = 
     return prefix
 
 
-async def _install(specs: Sequence[str], platform: str, cuda: str, prefix: Path, seen_at: str) -> None:
+async def _install(
+    specs: Sequence[str], platform: str, cuda: str, prefix: Path, seen_at: str
+) -> None:
     import rattler
     from rattler.package import BuildString
 
@@ -50,7 +60,9 @@ async def _install(specs: Sequence[str], platform: str, cuda: str, prefix: Path,
         system["__cuda"] = versions.minor_of(cuda)
         constraints.append(f"cuda-version={versions.minor_of(cuda)}")
     virtual = [
-        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), BuildString("0"))
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), BuildString("0")
+        )
         for name, version in system.items()
     ]
     subdir = rattler.Subdir(platform)

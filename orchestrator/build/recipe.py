@@ -8,19 +8,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
-from orchestrator import files, text
 from orchestrator.build import packages
 from orchestrator.build.sources import Sources, digest_of
 from orchestrator.matrix.cells import Cell
 from orchestrator.matrix.load import Matrix
 from orchestrator.matrix.settings import Suite
-from orchestrator.once import Once
+from orchestrator.support import files, text
+from orchestrator.support.once import Once
 
 ROOT = "/opt/orchestrate"
 TOOLKIT = f"{ROOT}/toolkit"
 SCRATCH = f"{ROOT}/run"
 _FILES_FOR_SNAPSHOT = 500
-_CREDENTIAL = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|PROXY|INDEX_URL|(^|_|API)(KEY|PAT)(_|$)", re.IGNORECASE)
+_CREDENTIAL = re.compile(
+    "TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|PROXY|INDEX_URL|(^|_|API)(KEY|PAT)(_|$)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,18 @@ class Recipe:
 
     @property
     def units(self) -> list[Unit]:
-        return sorted({unit.name: unit for unit in self.unit_of.values()}.values(), key=lambda unit: unit.name)
+        return sorted(
+            {unit.name: unit for unit in self.unit_of.values()}.values(), key=lambda unit: unit.name
+        )
 
     @property
     def variables(self) -> dict[str, str]:
         """What setup and builds see."""
-        return {**self.cell.variables(for_build=True), "CUDAARCHS": self.arch, **self.cell.settings.env}
+        return {
+            **self.cell.variables(for_build=True),
+            "CUDAARCHS": self.arch,
+            **self.cell.settings.env,
+        }
 
     @property
     def cache_name(self) -> str:
@@ -95,14 +103,29 @@ class Recipe:
             return self.toolkit_key(base)
         setup_files = self.setup_files.digest if self.setup_files else ""
         return digest_of(
-            self.toolkit_key(base), settings.setup, setup_files, self.variables, passed_digest(settings.pass_env)
+            self.toolkit_key(base),
+            settings.setup,
+            setup_files,
+            self.variables,
+            passed_digest(settings.pass_env),
         )
 
     def unit_key(self, base: Base, unit: Unit) -> str:
         settings = self.cell.settings
-        build = [unit.commands, unit.env, self.variables, passed_digest(settings.pass_env), unit.bundled]
+        build = [
+            unit.commands,
+            unit.env,
+            self.variables,
+            passed_digest(settings.pass_env),
+            unit.bundled,
+        ]
         build += [settings.cache_scope, settings.cache == "off"]
-        return digest_of(self.environment_key(base), unit.name, unit.sources.digest, build if unit.commands else [])
+        return digest_of(
+            self.environment_key(base),
+            unit.name,
+            unit.sources.digest,
+            build if unit.commands else [],
+        )
 
     def tag(self, base: Base, units: Iterable[Unit]) -> str:
         has_snapshot = any(map(self.uses_snapshot, self.units))
@@ -115,14 +138,20 @@ def passed_digest(names: tuple[str, ...]) -> str:
     """A passed value may change a result, unless it is a credential, which also tends to change with every job."""
     values = {name: os.environ.get(name) for name in names if not _CREDENTIAL.search(name)}
     # A slow hash, in case one of them is a secret after all.
-    slow = hashlib.scrypt(json.dumps(values).encode(), salt=b"pass_env", n=2**14, r=8, p=1).hex() if values else ""
+    slow = (
+        hashlib.scrypt(json.dumps(values).encode(), salt=b"pass_env", n=2**14, r=8, p=1).hex()
+        if values
+        else ""
+    )
     return digest_of(names, slow)
 
 
 @cache
 def _templates_digest() -> str:
     names = ("environment.Dockerfile.j2", "prepare.sh.j2", "compiler-cache.sh.j2")
-    return digest_of([(files.SHIPPED / "images" / name).read_text(encoding="utf-8") for name in names])
+    return digest_of(
+        [(files.SHIPPED / "images" / name).read_text(encoding="utf-8") for name in names]
+    )
 
 
 class Cookbook:
@@ -133,7 +162,9 @@ class Cookbook:
         self._sources: Once[Sources] = Once()
         self._identities = {name: self._identity(suite) for name, suite in matrix.suites.items()}
 
-    def recipe(self, cell: Cell, suites: Mapping[str, Suite], arch: str, keep_compat: bool) -> Recipe:
+    def recipe(
+        self, cell: Cell, suites: Mapping[str, Suite], arch: str, keep_compat: bool
+    ) -> Recipe:
         wanted = cell.settings.setup_files
         return Recipe(
             cell,
@@ -152,20 +183,32 @@ class Cookbook:
 
     def _read(self, path: str, patterns: tuple[str, ...], for_build: bool) -> Sources:
         folder = (self._matrix.folder / path).resolve()
-        return self._sources.get((folder, patterns, for_build), lambda: Sources(folder, patterns, for_build))
+        return self._sources.get(
+            (folder, patterns, for_build), lambda: Sources(folder, patterns, for_build)
+        )
 
     def _identity(self, suite: Suite) -> tuple[object, ...]:
         """A variable that the build command names makes a build of its own."""
-        named = {name: value for name, value in suite.env.items() if re.search(rf"\b{name}\b", " ".join(suite.build))}
+        named = {
+            name: value
+            for name, value in suite.env.items()
+            if re.search(rf"\b{name}\b", " ".join(suite.build))
+        }
         return (self._matrix.folder / suite.path).resolve(), suite.files, suite.build, named
 
     def _unit(self, name: str, suite: Suite) -> Unit:
         written = self._matrix.suites
-        sharers = {n: other for n, other in written.items() if self._identities[n] == self._identities[name]}
+        sharers = {
+            n: other
+            for n, other in written.items()
+            if self._identities[n] == self._identities[name]
+        }
         agreed = {
             variable: value
             for variable, value in suite.env.items()
-            if all(other.env.get(variable) == written[name].env[variable] for other in sharers.values())
+            if all(
+                other.env.get(variable) == written[name].env[variable] for other in sharers.values()
+            )
         }
         return Unit(
             text.safe_name(next(iter(sharers))),

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from orchestrator import files
 from orchestrator.build.recipe import Unit
 from orchestrator.build.sources import digest_of
+from orchestrator.support import files
 
 _MOST_CHANGED_SHARE = 0.1
 
@@ -37,7 +37,11 @@ def snapshot_of(unit: Unit) -> Snapshot:
         since = min(edited, default=math.inf)
         changed = tuple(name for name in now if times[name] >= since)
         archive = folder / f"{digest_of(unit.folder, then)}.tar"
-        if then.keys() - now.keys() or len(changed) > _MOST_CHANGED_SHARE * len(now) or not archive.exists():
+        if (
+            then.keys() - now.keys()
+            or len(changed) > _MOST_CHANGED_SHARE * len(now)
+            or not archive.exists()
+        ):
             archive, changed = folder / f"{digest_of(unit.folder, now)}.tar", ()
             with files.replacing(archive) as partial, unit.sources.archive(unit.folder) as whole:
                 shutil.copyfile(whole.name, partial)

@@ -13,10 +13,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from orchestrator import files
 from orchestrator.build import selection
-from orchestrator.errors import InputError, OrchestrateError
-from orchestrator.owner import scratch_dir
+from orchestrator.support import files
+from orchestrator.support.errors import InputError, OrchestrateError
+from orchestrator.support.owner import scratch_dir
 
 _HEADER_SUFFIXES = {"", ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".ipp", ".tcc", ".def"}
 _SAME_TIME_NANOSECONDS = 20_000_000
@@ -33,17 +33,25 @@ class Sources:
     def __init__(self, folder: Path, patterns: Sequence[str] = (), for_build: bool = False) -> None:
         self.folder = folder
         self.paths = selection.select(folder, patterns, for_build)
-        self._memo = files.cache_dir("digests") / f"{digest_of(str(folder), patterns, for_build)}.json"
+        self._memo = (
+            files.cache_dir("digests") / f"{digest_of(str(folder), patterns, for_build)}.json"
+        )
         self._stamps: dict[str, str] = {}
         self.modified: dict[str, int] = {}
         contents = self._read()
         if for_build and not patterns:
-            contents = {name: content for name, content in contents.items() if not content.endswith(_COMPILED)}
+            contents = {
+                name: content
+                for name, content in contents.items()
+                if not content.endswith(_COMPILED)
+            }
             self.paths = {name: self.paths[name] for name in contents}
         self.contents = contents
         self.digest = digest_of(contents)
         # A new header can hide an old one without any compiled file changing, which ccache would not notice.
-        self.header_names = digest_of([name for name in contents if os.path.splitext(name)[1] in _HEADER_SUFFIXES])
+        self.header_names = digest_of(
+            [name for name in contents if os.path.splitext(name)[1] in _HEADER_SUFFIXES]
+        )
         self._archives: dict[tuple[str, tuple[str, ...] | None], Path] = {}
         self._lock = threading.Lock()
 
@@ -60,7 +68,9 @@ class Sources:
                 self.modified[name] = status.st_mtime_ns // _SAME_TIME_NANOSECONDS
                 contents[name] = remembered.get(stamp) or _content(path, status)
             except OSError as error:
-                raise InputError(f"cannot read {path}: {error.strerror}; leave it out with `files`") from error
+                raise InputError(
+                    f"cannot read {path}: {error.strerror}; leave it out with `files`"
+                ) from error
             if status.st_ctime_ns < settled:
                 worth_keeping[stamp] = contents[name]
         if worth_keeping != remembered:
@@ -71,7 +81,9 @@ class Sources:
         """A tar file with these files, or all, under `prefix`; packed once however many cells ask."""
         with self._lock:
             if (prefix, names) not in self._archives:
-                self._archives[prefix, names] = self._pack(prefix, tuple(self.paths) if names is None else names)
+                self._archives[prefix, names] = self._pack(
+                    prefix, tuple(self.paths) if names is None else names
+                )
         return self._archives[prefix, names].open("rb")
 
     def _pack(self, prefix: str, names: Sequence[str]) -> Path:
@@ -87,7 +99,10 @@ class Sources:
                 path = self.paths[name]
                 try:
                     status = _add(archive, f"{prefix}/{name}", path, times[self.modified[name]])
-                    same = _stamp(status) == self._stamps[name] or _content(path, status) == self.contents[name]
+                    same = (
+                        _stamp(status) == self._stamps[name]
+                        or _content(path, status) == self.contents[name]
+                    )
                 except OSError:
                     same = False
                 if not same:
@@ -105,7 +120,13 @@ def _content(path: str, status: os.stat_result) -> str:
         return f"link to {os.readlink(path)}/"
     with open(path, "rb") as file:
         content = file.read(2**20)
-        kind = _COMPILED if selection.is_compiled(content) else "x" if status.st_mode & stat.S_IXUSR else ""
+        kind = (
+            _COMPILED
+            if selection.is_compiled(content)
+            else "x"
+            if status.st_mode & stat.S_IXUSR
+            else ""
+        )
         digest = hashlib.sha256(content)
         while content := file.read(2**20):
             digest.update(content)

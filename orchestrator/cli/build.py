@@ -8,7 +8,9 @@ from orchestrator.cli.options import jobs_option, load, matrix_options
 @click.command()
 @matrix_options
 @jobs_option
-@click.option("--push", metavar="REPOSITORY", help="Push the images, for `run --registry REPOSITORY` to find.")
+@click.option(
+    "--push", metavar="REPOSITORY", help="Push the images, for `run --registry REPOSITORY` to find."
+)
 def build(jobs: int | None, push: str | None, **given: Any) -> int:
     """Build each cell's image, and run nothing. Needs no GPU."""
     from dataclasses import replace
@@ -18,9 +20,10 @@ def build(jobs: int | None, push: str | None, **given: Any) -> int:
     from orchestrator.execution.context import Options
     from orchestrator.execution.placement import Placement
     from orchestrator.execution.scheduler import Scheduler
+    from orchestrator.model.outcomes import Status
+    from orchestrator.model.results import counted_statuses
     from orchestrator.report.progress import progress
     from orchestrator.report.terminal import print_table, say
-    from orchestrator.results.model import Status, counted_statuses
 
     def every_suite(placement: Placement) -> Placement:
         return replace(placement, held_back={}) if placement.station else placement
@@ -33,7 +36,10 @@ def build(jobs: int | None, push: str | None, **given: Any) -> int:
             scheduler.each(context, lambda run: run.build(push))
     issues = dict(enumerate(matrix.known_issues))
     cells = [
-        replace(column.cell, suites=tuple(mark_build(each, column.cell, issues) for each in column.cell.suites))
+        replace(
+            column.cell,
+            suites=tuple(mark_build(each, column.cell, issues) for each in column.cell.suites),
+        )
         for column in scheduler.columns()
     ]
     print_table(
@@ -41,7 +47,10 @@ def build(jobs: int | None, push: str | None, **given: Any) -> int:
         [[cell.id, cell.environment.image, cell.environment.arch, cell.reason] for cell in cells],
     )
     if push and not matrix.settings.arch and not any(cell.environment.gpu for cell in cells):
-        say("note: set `arch` in the matrix, or a GPU machine will build again for its own GPU", err=True)
+        say(
+            "note: set `arch` in the matrix, or a GPU machine will build again for its own GPU",
+            err=True,
+        )
     counted = counted_statuses(cells)
     if counted <= {Status.PASSED}:
         return 0

@@ -8,11 +8,24 @@ import sys
 import click
 
 from orchestrator.cli import signals
-from orchestrator.errors import OrchestrateError, Signalled
-from orchestrator.text import printable
+from orchestrator.support.errors import OrchestrateError, Signalled
+from orchestrator.support.text import printable
 
 # Each is a module of this package that holds a click command of the same name.
-COMMANDS = ("run", "plan", "build", "merge", "diff", "bisect", "repro", "shell", "init", "doctor", "clean", "schema")
+COMMANDS = (
+    "run",
+    "plan",
+    "build",
+    "merge",
+    "diff",
+    "bisect",
+    "repro",
+    "shell",
+    "init",
+    "doctor",
+    "clean",
+    "schema",
+)
 
 
 class Commands(click.Group):
@@ -22,11 +35,15 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"orchestrator.cli.{cmd_name}"), cmd_name)
+        command: click.Command = getattr(
+            importlib.import_module(f"orchestrator.cli.{cmd_name}"), cmd_name
+        )
         return command
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
 @click.version_option(package_name="cuda-orchestrate")
 def orchestrate() -> None:
     """Run CUDA test suites across toolkits, drivers and GPUs, and see what breaks where, and why."""

@@ -15,7 +15,9 @@ def _axes(text: str) -> dict[str, str]:
         axis, _, value = (part.strip() for part in pair.partition("="))
         if not (re.fullmatch(r"[A-Za-z_][\w-]*", axis) and value) or axis in axes:
             problem = f"gives {axis} twice" if axis in axes else "is not AXIS=VALUE[,AXIS=VALUE]"
-            raise click.BadParameter(f"{text!r} {problem}; write it like cuda=11.2,os=windows", param_hint="--cell")
+            raise click.BadParameter(
+                f"{text!r} {problem}; write it like cuda=11.2,os=windows", param_hint="--cell"
+            )
         axes[axis] = value.removeprefix("v") if axis == "cuda" else value
     return axes
 
@@ -30,11 +32,23 @@ def _axes(text: str) -> dict[str, str]:
     metavar="AXIS=VALUE[,...] PATH",
     help="The cell that PATH belongs to. Without it, columns are named by what tells their paths apart.",
 )
-@click.option("--out", type=_PATH, metavar="DIR", help="The run folder.  [default: a new one in orchestrate-results]")
-@click.option("--suite", default="", metavar="NAME", help="The suite that plain JUnit files belong to.")
+@click.option(
+    "--out",
+    type=_PATH,
+    metavar="DIR",
+    help="The run folder.  [default: a new one in orchestrate-results]",
+)
+@click.option(
+    "--suite", default="", metavar="NAME", help="The suite that plain JUnit files belong to."
+)
 @click.option("--allow-flaky", is_flag=True, help="Let flaky tests in plain JUnit files pass.")
 @click.option("--matrix", type=_PATH, metavar="FILE", help="Apply this matrix file's known issues.")
-@click.option("--expect", type=_PATH, metavar="FILE", help="JSON from `plan`: a cell that nothing reports is an error.")
+@click.option(
+    "--expect",
+    type=_PATH,
+    metavar="FILE",
+    help="JSON from `plan`: a cell that nothing reports is an error.",
+)
 @click.option("--baseline", type=_PATH, metavar="DIR", help="Show what changed since this run.")
 @click.option(
     "--fail-on",
@@ -57,15 +71,15 @@ def merge(
     """Make one report from run folders, JUnit files and folders of them."""
     from orchestrator.analysis.conclude import conclude
     from orchestrator.analysis.diff import gated_exit_code
-    from orchestrator.files import write_text
+    from orchestrator.model.results import Column, KnownIssue
     from orchestrator.report.publish import publish
     from orchestrator.results.folder import open_folder
     from orchestrator.results.merging.discovery import MERGED_FROM
     from orchestrator.results.merging.gather import Request, gather
     from orchestrator.results.merging.stored import copy_logs
-    from orchestrator.results.model import Column, KnownIssue
     from orchestrator.results.store import load_run
-    from orchestrator.text import printable
+    from orchestrator.support.files import write_text
+    from orchestrator.support.text import printable
 
     if not (paths or cells or expect):
         raise click.UsageError("nothing to merge; give run folders, JUnit files or folders of them")
@@ -82,11 +96,18 @@ def merge(
     try:
         earlier = load_run(baseline) if baseline else None
         gathered = gather(Request(sources, out, suite, allow_flaky, expect, earlier))
-        with open_folder(out, [*gathered.inputs, *filter(None, (matrix, expect, baseline))]) as folder:
-            write_text(folder.file(MERGED_FROM), printable("".join(f"{path}\n" for _, path in sources)))
+        with open_folder(
+            out, [*gathered.inputs, *filter(None, (matrix, expect, baseline))]
+        ) as folder:
+            write_text(
+                folder.file(MERGED_FROM), printable("".join(f"{path}\n" for _, path in sources))
+            )
             matrices = {run.matrix for run in gathered.runs}
             run = conclude(
-                [Column(copy_logs(column.cell, folder), column.cases) for column in gathered.columns],
+                [
+                    Column(cell=copy_logs(column.cell, folder), cases=column.cases)
+                    for column in gathered.columns
+                ],
                 known_issues,
                 earlier,
                 matrix=str(matrix or (matrices.pop() if len(matrices) == 1 else "")),

@@ -12,26 +12,64 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = (
-    click.argument("path", metavar="[MATRIX]", default="matrix.yaml", type=click.Path(path_type=Path)),
-    click.option("--only", metavar="AXIS=VALUE", multiple=True, help="Only cells with this value or range."),
+    click.argument(
+        "path", metavar="[MATRIX]", default="matrix.yaml", type=click.Path(path_type=Path)
+    ),
+    click.option(
+        "--only", metavar="AXIS=VALUE", multiple=True, help="Only cells with this value or range."
+    ),
     click.option("--cell", "cells", metavar="ID", multiple=True, help="Only this cell."),
     click.option("--suite", "suites", metavar="NAME", multiple=True, help="Only this suite."),
-    click.option("--engine", type=click.Choice(["docker", "local", "auto", "kubernetes"]), help="[default: docker]"),
-    click.option("--gpus", metavar="GPUS", help="all, none, auto, a count, device=0,1 or a UUID. [default: all]"),
-    click.option("--incompatible", type=click.Choice(["fail", "skip"]), help="For cells that cannot run here."),
-    click.option("--forward-compat/--no-forward-compat", default=None, help="Use the image's compat driver."),
-    click.option("--allow-flaky/--no-allow-flaky", default=None, help="Flaky tests do not fail the run."),
+    click.option(
+        "--engine",
+        type=click.Choice(["docker", "local", "auto", "kubernetes"]),
+        help="[default: docker]",
+    ),
+    click.option(
+        "--gpus",
+        metavar="GPUS",
+        help="all, none, auto, a count, device=0,1 or a UUID. [default: all]",
+    ),
+    click.option(
+        "--incompatible",
+        type=click.Choice(["fail", "skip"]),
+        help="For cells that cannot run here.",
+    ),
+    click.option(
+        "--forward-compat/--no-forward-compat", default=None, help="Use the image's compat driver."
+    ),
+    click.option(
+        "--allow-flaky/--no-allow-flaky", default=None, help="Flaky tests do not fail the run."
+    ),
     click.option("--image", metavar="TEMPLATE", help="The base image."),
-    click.option("--toolkit", type=click.Choice(["image", "conda"]), help="Where the toolkit comes from."),
-    click.option("--arch", metavar="ARCH", multiple=True, help="An architecture to compile for, such as 90."),
-    click.option("--host", "hosts", metavar="HOST", multiple=True, help="A Docker context or address."),
-    click.option("--network", metavar="NAME", help="The Docker network of setup, builds and tests."),
+    click.option(
+        "--toolkit", type=click.Choice(["image", "conda"]), help="Where the toolkit comes from."
+    ),
+    click.option(
+        "--arch", metavar="ARCH", multiple=True, help="An architecture to compile for, such as 90."
+    ),
+    click.option(
+        "--host", "hosts", metavar="HOST", multiple=True, help="A Docker context or address."
+    ),
+    click.option(
+        "--network", metavar="NAME", help="The Docker network of setup, builds and tests."
+    ),
     click.option("--registry", metavar="REPOSITORY", help="Where `build --push` put the images."),
-    click.option("--pull", type=click.Choice(["missing", "always"]), help="When to pull a base image."),
-    click.option("--cache", type=click.Choice(["readwrite", "readonly", "off"]), help="Use of the compiler cache."),
-    click.option("--cache-scope", metavar="NAME", help="Keep this run's compiler cache and images apart."),
+    click.option(
+        "--pull", type=click.Choice(["missing", "always"]), help="When to pull a base image."
+    ),
+    click.option(
+        "--cache",
+        type=click.Choice(["readwrite", "readonly", "off"]),
+        help="Use of the compiler cache.",
+    ),
+    click.option(
+        "--cache-scope", metavar="NAME", help="Keep this run's compiler cache and images apart."
+    ),
 )
-jobs_option = click.option("--jobs", "-j", type=click.IntRange(min=1), help="The most cells to work on at once.")
+jobs_option = click.option(
+    "--jobs", "-j", type=click.IntRange(min=1), help="The most cells to work on at once."
+)
 
 
 def matrix_options(command: F) -> F:

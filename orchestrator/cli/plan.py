@@ -8,8 +8,16 @@ from orchestrator.cli.options import load, matrix_options
 @click.command()
 @matrix_options
 @click.option("--format", "style", type=click.Choice(["table", "json", "github"]), default="table")
-@click.option("--driver", metavar="VERSION", help="Answer for this driver, such as 535.104.05, and ask no engine.")
-@click.option("--gpu", metavar="GPU", help="With --driver: a model or a compute capability, such as A100 or 8.0.")
+@click.option(
+    "--driver",
+    metavar="VERSION",
+    help="Answer for this driver, such as 535.104.05, and ask no engine.",
+)
+@click.option(
+    "--gpu",
+    metavar="GPU",
+    help="With --driver: a model or a compute capability, such as A100 or 8.0.",
+)
 def plan(style: str, driver: str | None, gpu: str | None, **given: Any) -> None:
     """Show the cells, their images and their driver verdicts. Pulls and builds nothing."""
     import json
@@ -29,7 +37,11 @@ def plan(style: str, driver: str | None, gpu: str | None, **given: Any) -> None:
     else:
         columns = ("id", "image", "arch", "verdict")
         rows = [
-            [*(cell[key] for key in columns), "; ".join(filter(None, [cell["reason"], cell["note"]]))] for cell in cells
+            [
+                *(cell[key] for key in columns),
+                "; ".join(filter(None, [cell["reason"], cell["note"]])),
+            ]
+            for cell in cells
         ]
         print_table(["cell", *columns[1:], "why"], rows)
     for note in notes:

@@ -8,9 +8,15 @@ from orchestrator.cli.options import load, matrix_options
 
 @click.command()
 @matrix_options
-@click.option("--test", "pattern", metavar="GLOB", default="*", help="The failed test. [default: the first]")
 @click.option(
-    "--run", "folder", type=click.Path(path_type=Path), default="orchestrate-results/latest", show_default=True
+    "--test", "pattern", metavar="GLOB", default="*", help="The failed test. [default: the first]"
+)
+@click.option(
+    "--run",
+    "folder",
+    type=click.Path(path_type=Path),
+    default="orchestrate-results/latest",
+    show_default=True,
 )
 @click.option("--out", type=click.Path(path_type=Path), default="repro", show_default=True)
 def repro(pattern: str, folder: Path, out: Path, **given: Any) -> None:

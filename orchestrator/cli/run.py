@@ -8,12 +8,20 @@ from orchestrator.cli.options import jobs_option, load, matrix_options
 
 @click.command()
 @matrix_options
-@click.option("--out", type=click.Path(path_type=Path), help="The run folder. [default: under orchestrate-results/]")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    help="The run folder. [default: under orchestrate-results/]",
+)
 @click.option("--test", "tests", metavar="GLOB", multiple=True, help="Only tests whose id matches.")
 @jobs_option
-@click.option("--resume", is_flag=True, help="Keep the cells that finished, unless their inputs changed.")
+@click.option(
+    "--resume", is_flag=True, help="Keep the cells that finished, unless their inputs changed."
+)
 @click.option("--baseline", type=click.Path(path_type=Path), help="An earlier run to compare with.")
-@click.option("--fail-on", type=click.Choice(["any", "regression"]), default="any", help="What fails the run.")
+@click.option(
+    "--fail-on", type=click.Choice(["any", "regression"]), default="any", help="What fails the run."
+)
 def run(
     out: Path | None,
     tests: tuple[str, ...],
@@ -36,7 +44,6 @@ def run(
     from orchestrator.analysis.diff import gated_exit_code
     from orchestrator.analysis.narrow import narrowed, selection_of
     from orchestrator.cli import signals
-    from orchestrator.errors import Signalled
     from orchestrator.execution.cell import CellRun
     from orchestrator.execution.context import Options
     from orchestrator.execution.fleet import Fleet
@@ -46,11 +53,17 @@ def run(
     from orchestrator.report.terminal import say
     from orchestrator.results.folder import open_folder
     from orchestrator.results.store import load_run
-    from orchestrator.threads import together
+    from orchestrator.support.errors import Signalled
+    from orchestrator.support.threads import together
 
     earlier = load_run(baseline) if baseline else None
     if earlier:
-        earlier = narrowed(earlier, lambda cell: matrix.choices.take(cell.id, cell.axes), matrix.choices.suites, tests)
+        earlier = narrowed(
+            earlier,
+            lambda cell: matrix.choices.take(cell.id, cell.axes),
+            matrix.choices.suites,
+            tests,
+        )
     inputs = [*matrix.inputs, *([baseline] if baseline else [])]
     with open_folder(out, inputs, resume) as folder, Fleet(matrix.settings, matrix.cells) as fleet:
         scheduler = Scheduler(matrix, folder, Options(jobs, resume, tests), fleet)

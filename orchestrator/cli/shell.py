@@ -18,16 +18,18 @@ def shell(command: str | None, **given: Any) -> int:
 
     from orchestrator.cli.workbench import workbench
     from orchestrator.engines.shell import exports
-    from orchestrator.errors import InputError
     from orchestrator.execution.context import Options, passed_variables
     from orchestrator.execution.scheduler import Scheduler
     from orchestrator.execution.visit import prepare_visit
     from orchestrator.report.progress import progress
     from orchestrator.report.terminal import say
+    from orchestrator.support.errors import InputError
 
     matrix = load(given)
     if len(matrix.cells) > 1:
-        raise InputError(f"choose one cell with --cell: {', '.join(cell.id for cell in matrix.cells[:20])}")
+        raise InputError(
+            f"choose one cell with --cell: {', '.join(cell.id for cell in matrix.cells[:20])}"
+        )
     with workbench(matrix) as (folder, fleet):
         scheduler = Scheduler(matrix, folder, Options(), fleet)
         scheduler.open_fleet()
@@ -40,7 +42,9 @@ def shell(command: str | None, **given: Any) -> int:
             'export RESULTS_DIR="$(mktemp -d)"',
             f"cd {shlex.quote(f'{dispatch.source(name)}/{suite.workdir}')}",
             *(f"eval {shlex.quote(each)}" for each in suite.before),
-            f"exec /bin/sh -c {shlex.quote(command)}" if command else "exec $(command -v bash || echo /bin/sh)",
+            f"exec /bin/sh -c {shlex.quote(command)}"
+            if command
+            else "exec $(command -v bash || echo /bin/sh)",
         ]
         say(f"{cell.id}, suite {name}. Its tests run with: {suite.run}", err=True)
         count = min(suite.gpus, len(station.hardware.devices))
@@ -48,4 +52,6 @@ def shell(command: str | None, **given: Any) -> int:
             if not command:
                 signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C belongs to the shell
             request = dispatch.request(name, lease.devices if lease else [], _LIFETIME_SECONDS)
-            return station.engine.interact(dispatch.image, request, "\n".join(script), passed_variables(cell))
+            return station.engine.interact(
+                dispatch.image, request, "\n".join(script), passed_variables(cell)
+            )

@@ -2,7 +2,7 @@
 
 import signal
 
-from orchestrator.errors import Signalled
+from orchestrator.support.errors import Signalled
 
 _HANDLED = (signal.SIGINT, signal.SIGTERM)
 

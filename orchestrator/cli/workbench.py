@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from orchestrator import files, owner
 from orchestrator.execution.fleet import Fleet
 from orchestrator.matrix.load import Matrix
 from orchestrator.results.folder import RunFolder, open_folder
+from orchestrator.support import files, owner
 
 
 @contextmanager

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from orchestrator import versions
 from orchestrator.cuda import facts
-from orchestrator.errors import OrchestrateError
-from orchestrator.results.model import Library
+from orchestrator.model.results import Library
+from orchestrator.support import versions
+from orchestrator.support.errors import OrchestrateError
 
 PROBE_SCRIPT = """
 (. /etc/os-release && echo "os=$PRETTY_NAME")
@@ -83,14 +83,22 @@ def parse(output: str) -> Contents:
 
 
 def check_toolkit(cuda: str, contents: Contents) -> None:
-    source = f"{contents.nvcc_path} is {contents.nvcc}" if contents.nvcc else f"CUDA_VERSION is {contents.declared}"
+    source = (
+        f"{contents.nvcc_path} is {contents.nvcc}"
+        if contents.nvcc
+        else f"CUDA_VERSION is {contents.declared}"
+    )
     held = contents.toolkit
     if held == versions.minor_of(cuda) and held != cuda:
-        updates = facts.releases_with("nvcc", contents.nvcc) if contents.nvcc.count(".") == 2 else ()
+        updates = (
+            facts.releases_with("nvcc", contents.nvcc) if contents.nvcc.count(".") == 2 else ()
+        )
         expected = cuda in facts.releases() and "nvcc" in facts.releases()[cuda].components
         held = updates[-1] if updates and expected and cuda not in updates else cuda
     if held and held != cuda:
-        raise OrchestrateError(f"the image holds CUDA {held}, not {cuda} ({source}); correct `image` or `cuda`")
+        raise OrchestrateError(
+            f"the image holds CUDA {held}, not {cuda} ({source}); correct `image` or `cuda`"
+        )
 
 
 def tracing(scratch: str) -> dict[str, str]:
@@ -111,21 +119,40 @@ def compiler_problem(traced: str, cuda: str) -> str:
 
 
 def loaded_libraries(output: str) -> tuple[Library, ...]:
-    wheels = dict(re.findall(r"^wheel=nvidia_(\w+?)(?:_cu\d+)?-([\d.]+)\.dist-info$", output, re.MULTILINE))
+    wheels = dict(
+        re.findall(r"^wheel=nvidia_(\w+?)(?:_cu\d+)?-([\d.]+)\.dist-info$", output, re.MULTILINE)
+    )
     libraries = set()
     for opened, real in re.findall(r"^library=(.*)=>(.*)$", output, re.MULTILINE):
         path = real or opened
-        found = _LIBRARY.fullmatch(path.rpartition("/")[2]) or _LIBRARY.fullmatch(opened.rpartition("/")[2])
+        found = _LIBRARY.fullmatch(path.rpartition("/")[2]) or _LIBRARY.fullmatch(
+            opened.rpartition("/")[2]
+        )
         if found:
             name = found[1]
-            wheel = wheels.get(_WHEEL_NAMES.get(name, _PART_OF.get(name, name).lower())) if "/nvidia/" in path else ""
+            wheel = (
+                wheels.get(_WHEEL_NAMES.get(name, _PART_OF.get(name, name).lower()))
+                if "/nvidia/" in path
+                else ""
+            )
             version = wheel or found[2] or ""
-            libraries.add(Library(name, path, "" if name == "cuda" and "." not in version else version))
+            libraries.add(
+                Library(
+                    name=name,
+                    path=path,
+                    version="" if name == "cuda" and "." not in version else version,
+                )
+            )
     return tuple(sorted(libraries, key=lambda library: (library.name, library.path)))
 
 
 def library_problem(
-    libraries: Iterable[Library], cuda: str, contents: Contents, driver: str, forward: bool, bundled: bool
+    libraries: Iterable[Library],
+    cuda: str,
+    contents: Contents,
+    driver: str,
+    forward: bool,
+    bundled: bool,
 ) -> str:
     """`driver` is empty for a suite that has no GPU, which may load a stub of it."""
     for library in libraries:
@@ -143,7 +170,10 @@ def library_problem(
 def _driver_problem(library: Library, driver: str, forward: bool) -> str:
     if "/stubs/" in library.path:
         return "is a link-time stub and not the driver; take its folder out of LD_LIBRARY_PATH"
-    replaced = "compat/" in library.path or versions.parse(library.version)[:1] not in ((), versions.parse(driver)[:1])
+    replaced = "compat/" in library.path or versions.parse(library.version)[:1] not in (
+        (),
+        versions.parse(driver)[:1],
+    )
     if replaced and not forward:
         return f"is a compat driver and not the host's {driver}; remove it, or set `forward_compat: true`"
     return ""
@@ -156,7 +186,9 @@ def _foreign(library: Library, cuda: str, contents: Contents) -> str:
         if not homes and library.version.isdigit() and library.version != minor.partition(".")[0]:
             homes = [library.version]
     elif name in facts.LIBRARIES:
-        releases = facts.releases_with(name, library.version) if library.version.count(".") >= 2 else ()
+        releases = (
+            facts.releases_with(name, library.version) if library.version.count(".") >= 2 else ()
+        )
         homes = list(dict.fromkeys(map(versions.minor_of, releases)))
     else:
         return ""

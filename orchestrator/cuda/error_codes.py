@@ -12,14 +12,22 @@ _NUMBERED = re.compile(
     r"(?:error|err|status|code|result|returned|failed with)(?:_t)?[\s:=#(]{1,4}([0-9]{1,3})(?![0-9A-Za-z]|\.[0-9])",
     re.IGNORECASE,
 )
-_LIBRARY = re.compile(r"(?i:cublas|cusparse|cusolver|cufft|curand|cudnn|nvrtc|nccl|cuda)|\bcu[A-Z]|\.cuh?\b")
+_LIBRARY = re.compile(
+    r"(?i:cublas|cusparse|cusolver|cufft|curand|cudnn|nvrtc|nccl|cuda)|\bcu[A-Z]|\.cuh?\b"
+)
 _CUDA_CALL = re.compile(r"(?i:cuda[\s_]*(?:runtime |driver )?$)|\bcu(?:da)?[A-Z][a-z]")
 _WORD = re.compile(r"cudaError\w+|\b(?:[A-Z]+_)?(?:ERROR|STATUS)_\w+")
 _COMPARED = re.compile(r"Which is: ([0-9]{1,3})$", re.MULTILINE)
 _CONTEXT_CHARS = 200
 # Any program may print these, so they count only near a mention of CUDA.
 _COMMON_WORDS = frozenset(
-    {"invalid argument", "out of memory", "initialization error", "operation not supported", "misaligned address"}
+    {
+        "invalid argument",
+        "out of memory",
+        "initialization error",
+        "operation not supported",
+        "misaligned address",
+    }
 )
 
 
@@ -40,14 +48,21 @@ class ErrorCode:
 
 @cache
 def known_errors() -> tuple[ErrorCode, ...]:
-    data = tomllib.loads((Path(__file__).parent / "data" / "error_codes.toml").read_text(encoding="utf-8"))
+    data = tomllib.loads(
+        (Path(__file__).parent / "data" / "error_codes.toml").read_text(encoding="utf-8")
+    )
     return tuple(ErrorCode(**entry | {"names": tuple(entry["names"])}) for entry in data["error"])
 
 
 @cache
 def _by_name() -> dict[str, ErrorCode]:
     """Julia leaves `CUDA_` off the driver's names."""
-    return {spelling: e for e in known_errors() for name in e.names for spelling in (name, name.removeprefix("CUDA_"))}
+    return {
+        spelling: e
+        for e in known_errors()
+        for name in e.names
+        for spelling in (name, name.removeprefix("CUDA_"))
+    }
 
 
 @cache
@@ -71,21 +86,29 @@ def errors_in(text: str) -> list[ErrorCode]:
                 found.append((word.start(), error))
     for message, error in _by_message().items():
         position = lowered.find(message)
-        if position >= 0 and (about_cuda or error.message not in _COMMON_WORDS or _stands_alone(error, lowered)):
+        if position >= 0 and (
+            about_cuda or error.message not in _COMMON_WORDS or _stands_alone(error, lowered)
+        ):
             longer = lowered.startswith(" on global/shared", position + len(error.message))
             found += [] if longer else [(position, error)]
     for number in _NUMBERED.finditer(text):
         before = text[max(number.start() - _CONTEXT_CHARS, 0) : number.start()].rpartition("\n")[2]
         mentions = [mention.lower() for mention in _LIBRARY.findall(before)]
-        libraries = [name for name in mentions if name not in ("cuda", ".cu", ".cuh") and len(name) > 3]
+        libraries = [
+            name for name in mentions if name not in ("cuda", ".cu", ".cuh") and len(name) > 3
+        ]
         code = int(number[1])
         error = _by_number().get((libraries[-1] if libraries else "cuda", code))
         # Small numbers are also exit codes and error numbers of every other kind.
-        named = libraries or re.search(r"cuda[\s_]*(?:runtime |driver )?$|cuda[A-Z]\w+", before, re.IGNORECASE)
+        named = libraries or re.search(
+            r"cuda[\s_]*(?:runtime |driver )?$|cuda[A-Z]\w+", before, re.IGNORECASE
+        )
         if error and (named or code >= 700 or (mentions and code >= 100)):
             found.append((number.start(), error))
     # GoogleTest prints a cudaError_t as a bare number, on a line of its own.
-    for number in _COMPARED.finditer(text) if "cudaSuccess" in text or "CUDA_SUCCESS" in text else ():
+    for number in (
+        _COMPARED.finditer(text) if "cudaSuccess" in text or "CUDA_SUCCESS" in text else ()
+    ):
         if error := _by_number().get(("cuda", int(number[1]))):
             found.append((number.start(), error))
     return list(dict.fromkeys(error for _, error in sorted(found, key=lambda item: item[0])))

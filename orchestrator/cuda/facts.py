@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from orchestrator import selectors, versions
+from orchestrator.support import selectors, versions
 
 LIBRARIES = ("cublas", "cusparse", "cufft", "cusolver", "curand")
 
@@ -37,7 +37,9 @@ def _rows(name: str) -> list[dict[str, str]]:
 def releases() -> Mapping[str, Release]:
     return {
         row["release"]: Release(
-            row["release"], row["driver"], {name: row[name] for name in ("nvcc", *LIBRARIES) if row[name]}
+            row["release"],
+            row["driver"],
+            {name: row[name] for name in ("nvcc", *LIBRARIES) if row[name]},
         )
         for row in _rows("releases.csv")
     }
@@ -50,7 +52,9 @@ def toolkits() -> Mapping[str, Toolkit]:
             row["minor"],
             int(row["gcc"]),
             int(row["clang"]),
-            None if row["compat_branches"] == "?" else tuple(map(int, row["compat_branches"].split())),
+            None
+            if row["compat_branches"] == "?"
+            else tuple(map(int, row["compat_branches"].split())),
             row["image"],
             tuple(row["systems"].split()),
         )
@@ -79,7 +83,10 @@ def is_newer_than_data(cuda: str) -> bool:
 def first_driver(cuda: str) -> str | None:
     """The first driver that supports all of this minor toolkit."""
     minor = versions.minor_of(cuda)
-    return next((each.driver for each in releases().values() if versions.minor_of(each.version) == minor), None)
+    return next(
+        (each.driver for each in releases().values() if versions.minor_of(each.version) == minor),
+        None,
+    )
 
 
 @cache
@@ -98,7 +105,9 @@ def cuda_level(driver: str) -> str | None:
     """The newest toolkit that a driver supports in full; None for a branch newer than the data."""
     if versions.parse(driver)[:1] > versions.parse(first_driver(newest_toolkit().minor) or "")[:1]:
         return None
-    supported = [minor for minor in toolkits() if driver_at_least(driver, first_driver(minor) or "")]
+    supported = [
+        minor for minor in toolkits() if driver_at_least(driver, first_driver(minor) or "")
+    ]
     return supported[-1] if supported else "10.1"
 
 
@@ -121,7 +130,11 @@ def last_toolkit_for(arch: int) -> str | None:
 def capability_of(gpu_name: str) -> str:
     """`9.0` for `NVIDIA H100 80GB HBM3`; empty for a model that is not listed."""
     for row in _architectures():
-        if any(selectors.value_matches("gpu", model, gpu_name) for model in row["gpus"].split("|") if model):
+        if any(
+            selectors.value_matches("gpu", model, gpu_name)
+            for model in row["gpus"].split("|")
+            if model
+        ):
             return f"{row['arch'][:-1]}.{row['arch'][-1]}"
     return ""
 
@@ -145,7 +158,11 @@ def missing_tag(image: str) -> str:
     """Why an nvidia/cuda tag is not expected to exist; empty for any other image."""
     repository, _, tag = image.rpartition(":")
     cuda, system = tag.partition("-")[0], tag.rpartition("-")[2]
-    if repository.split("/")[-2:] != ["nvidia", "cuda"] or not versions.is_version(cuda) or is_newer_than_data(cuda):
+    if (
+        repository.split("/")[-2:] != ["nvidia", "cuda"]
+        or not versions.is_version(cuda)
+        or is_newer_than_data(cuda)
+    ):
         return ""
     known = toolkit(cuda)
     if not known or not known.systems:
@@ -159,5 +176,7 @@ def missing_tag(image: str) -> str:
 def releases_with(component: str, version: str) -> tuple[str, ...]:
     """The releases that ship this version of nvcc or a library. A version may lack its last field."""
     return tuple(
-        each.version for each in releases().values() if f"{each.components.get(component)}.".startswith(f"{version}.")
+        each.version
+        for each in releases().values()
+        if f"{each.components.get(component)}.".startswith(f"{version}.")
     )

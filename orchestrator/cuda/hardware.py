@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from orchestrator import versions
 from orchestrator.cuda import facts
-from orchestrator.errors import EngineError
-from orchestrator.text import one_line
+from orchestrator.support import versions
+from orchestrator.support.errors import EngineError
+from orchestrator.support.text import one_line
 
 _FIELDS = "index,uuid,driver_version,memory.total,memory.free,name"
 # Drivers before 510 have no compute_cap field, and no --version.
@@ -20,9 +20,15 @@ printf '%s\\n' "$(nvidia-smi --version || nvidia-smi)"
 wait
 fi
 """
-_ROW = re.compile(r"^([^,\n]+), (\d+), (GPU-[\w-]+), ([\d.]+), ([^,\n]+), ([^,\n]+), (.+)$", re.MULTILINE)
-_LISTED = re.compile(r"^GPU (\d+):|^\s+MIG (\S+)\s+Device\s+(\d+): \(UUID: (MIG-[\w/-]+)\)", re.MULTILINE)
-_SELECTION = re.compile(r"all|none|auto|(?:count=)?[1-9]\d*|count=all|device=[\w:/,-]+|(?:GPU|MIG)-[\w/,-]+")
+_ROW = re.compile(
+    r"^([^,\n]+), (\d+), (GPU-[\w-]+), ([\d.]+), ([^,\n]+), ([^,\n]+), (.+)$", re.MULTILINE
+)
+_LISTED = re.compile(
+    r"^GPU (\d+):|^\s+MIG (\S+)\s+Device\s+(\d+): \(UUID: (MIG-[\w/-]+)\)", re.MULTILINE
+)
+_SELECTION = re.compile(
+    r"all|none|auto|(?:count=)?[1-9]\d*|count=all|device=[\w:/,-]+|(?:GPU|MIG)-[\w/,-]+"
+)
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,9 @@ def parse_survey(output: str) -> list[Hardware]:
             driver=driver,
             driver_cuda=level[1] if level else facts.cuda_level(driver) or "",
             gpu=name.strip(),
-            capability=capability if re.fullmatch(r"\d+\.\d", capability) else facts.capability_of(name),
+            capability=capability
+            if re.fullmatch(r"\d+\.\d", capability)
+            else facts.capability_of(name),
             memory_mib=_number(total),
             devices=(Device(index, uuid, _number(free)),),
         )
@@ -87,7 +95,11 @@ def _mig_devices(whole: Hardware, output: str) -> list[Hardware]:
         if uuid and parent == whole.devices[0].index:
             memory = 1024 * sum(map(int, re.findall(r"(\d+)gb", profile)))
             device = Device(f"{parent}:{index}", uuid, memory)
-            parts.append(replace(whole, gpu=f"{whole.gpu} MIG {profile}", memory_mib=memory, devices=(device,)))
+            parts.append(
+                replace(
+                    whole, gpu=f"{whole.gpu} MIG {profile}", memory_mib=memory, devices=(device,)
+                )
+            )
     return parts
 
 
@@ -95,14 +107,20 @@ def check_selection(text: str) -> str:
     """Docker's spellings of --gpus, and `none` and `auto`."""
     selection = text.strip().strip('"').replace(" ", "")
     if not _SELECTION.fullmatch(selection):
-        raise ValueError(f"{text!r} selects no GPUs; use all, none, auto, a count, device=0,1 or a UUID")
+        raise ValueError(
+            f"{text!r} selects no GPUs; use all, none, auto, a count, device=0,1 or a UUID"
+        )
     return selection.removeprefix("count=")
 
 
 def allowed(found: Sequence[Hardware], selection: str, visible: str | None) -> list[Hardware]:
     """The devices that `gpus` and the runner's CUDA_VISIBLE_DEVICES both allow, grouped by kind."""
     if visible is not None:
-        found = [each for each in found if any(_is_named(each, name.strip()) for name in visible.split(","))]
+        found = [
+            each
+            for each in found
+            if any(_is_named(each, name.strip()) for name in visible.split(","))
+        ]
         if not found:
             raise EngineError(f"CUDA_VISIBLE_DEVICES={visible} hides every GPU; unset it")
     if versions.is_version(selection):
@@ -114,7 +132,9 @@ def allowed(found: Sequence[Hardware], selection: str, visible: str | None) -> l
         for name in names:
             if not any(_is_named(each, name) for each in found):
                 present = ", ".join(each.devices[0].index for each in found)
-                raise EngineError(f"gpus names device {name}, but the devices that may be used are {present}")
+                raise EngineError(
+                    f"gpus names device {name}, but the devices that may be used are {present}"
+                )
         found = [each for each in found if any(_is_named(each, name) for name in names)]
     kinds: dict[Hardware, list[Device]] = {}
     for each in found:
@@ -124,4 +144,6 @@ def allowed(found: Sequence[Hardware], selection: str, visible: str | None) -> l
 
 def _is_named(hardware: Hardware, name: str) -> bool:
     device = hardware.devices[0]
-    return name in (device.index, device.index.partition(":")[0]) or (len(name) > 4 and device.uuid.startswith(name))
+    return name in (device.index, device.index.partition(":")[0]) or (
+        len(name) > 4 and device.uuid.startswith(name)
+    )

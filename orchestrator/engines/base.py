@@ -10,8 +10,8 @@ from orchestrator.build.recipe import Base, Recipe
 from orchestrator.cuda.contents import Contents
 from orchestrator.cuda.hardware import Device, Hardware
 from orchestrator.engines.shell import Shell
-from orchestrator.log import Log
 from orchestrator.matrix.cells import Cell
+from orchestrator.support.log import Log
 
 # A session outlives its commands' own timeouts by this much, so that they are the ones to be reported.
 GRACE_SECONDS = 120
@@ -25,7 +25,9 @@ class Job:
     file: Callable[[str], Path]  # a path among the cell's files in the run folder
     stage: Callable[[str], None]
     passed: Mapping[str, str]  # the values of pass_env
-    cores: Callable[[], AbstractContextManager[int]]  # waits for a share of the cores, and gives JOBS
+    cores: Callable[
+        [], AbstractContextManager[int]
+    ]  # waits for a share of the cores, and gives JOBS
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,9 @@ class Engine(Protocol):
 
     def start(self, image: Image, request: Request) -> Shell: ...
 
-    def interact(self, image: Image, request: Request, script: str, passed: Mapping[str, str]) -> int:
+    def interact(
+        self, image: Image, request: Request, script: str, passed: Mapping[str, str]
+    ) -> int:
         """Runs a script on the user's own terminal."""
 
     def close(self) -> None:

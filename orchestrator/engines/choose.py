@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from orchestrator.engines.base import Engine
-from orchestrator.errors import EngineLost, InputError
 from orchestrator.matrix.settings import Settings
+from orchestrator.support.errors import EngineLost, InputError
 
 
 def open_engine(settings: Settings, host: str = "") -> Engine:
@@ -12,7 +12,9 @@ def open_engine(settings: Settings, host: str = "") -> Engine:
         try:
             from orchestrator.engines.kubernetes.engine import KubernetesEngine
         except ModuleNotFoundError as error:
-            raise InputError('`engine: kubernetes` needs an extra: pip install ".[kubernetes]"') from error
+            raise InputError(
+                '`engine: kubernetes` needs an extra: pip install ".[kubernetes]"'
+            ) from error
         return KubernetesEngine(settings)
     if settings.engine != "local":
         from orchestrator.engines.docker.engine import DockerEngine

@@ -15,7 +15,9 @@ def capacity() -> tuple[int, int]:
 def has_nvidia_gpu() -> bool:
     """Whatever the state of its driver."""
     # WSL and some sandboxes show a GPU without showing the bus.
-    return any(Path(path).exists() for path in ("/dev/nvidiactl", "/usr/lib/wsl/lib/nvidia-smi")) or any(
+    return any(
+        Path(path).exists() for path in ("/dev/nvidiactl", "/usr/lib/wsl/lib/nvidia-smi")
+    ) or any(
         (device / "vendor").read_text().startswith(_NVIDIA)
         and (device / "class").read_text().startswith(_DISPLAY_CLASS)
         for device in Path("/sys/bus/pci/devices").glob("*")

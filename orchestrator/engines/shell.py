@@ -17,8 +17,8 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Protocol
 
-from orchestrator import limits, templates
-from orchestrator.errors import EngineError, EngineLost
+from orchestrator.support import limits, templates
+from orchestrator.support.errors import EngineError, EngineLost
 
 STDOUT, STDERR = 1, 2
 QUERY_SECONDS = 300
@@ -52,7 +52,11 @@ class Exit:
 
     @property
     def signal(self) -> str:
-        return f"SIG{_LINUX_SIGNALS[self.code - 129]}" if 0 <= self.code - 129 < len(_LINUX_SIGNALS) else ""
+        return (
+            f"SIG{_LINUX_SIGNALS[self.code - 129]}"
+            if 0 <= self.code - 129 < len(_LINUX_SIGNALS)
+            else ""
+        )
 
     def __str__(self) -> str:
         return f"was killed by {self.signal}" if self.signal else f"exited with status {self.code}"
@@ -60,7 +64,11 @@ class Exit:
 
 def session_command(lifetime: float, keeper: bool = False) -> list[str]:
     """`keeper`: process 1 is not the session, and must be ended with it."""
-    return ["/bin/sh", "-c", templates.render("session.sh", lifetime=math.ceil(lifetime), keeper=keeper)]
+    return [
+        "/bin/sh",
+        "-c",
+        templates.render("session.sh", lifetime=math.ceil(lifetime), keeper=keeper),
+    ]
 
 
 def exports(variables: Mapping[str, str]) -> str:
@@ -68,8 +76,12 @@ def exports(variables: Mapping[str, str]) -> str:
 
 
 class Shell:
-    def __init__(self, channel: Channel, scratch: str, prelude: str = "", territory: str = "/") -> None:
-        self.scratch = f"{scratch}/{secrets.token_hex(6)}"  # a new name, so that nothing can be there already
+    def __init__(
+        self, channel: Channel, scratch: str, prelude: str = "", territory: str = "/"
+    ) -> None:
+        self.scratch = (
+            f"{scratch}/{secrets.token_hex(6)}"  # a new name, so that nothing can be there already
+        )
         self.prelude = prelude  # what the engine adds after a command's own variables
         self.territory = territory  # the folder whose files are the session's own to remove
         self._channel = channel
@@ -80,11 +92,21 @@ class Shell:
         self._worker = ""
         self._closed = False
         threading.Thread(target=self._pump, daemon=True).start()
-        self._send(f"echo {self._token} worker $$ >&2; mkdir -p {shlex.quote(self.scratch)}/results")
+        self._send(
+            f"echo {self._token} worker $$ >&2; mkdir -p {shlex.quote(self.scratch)}/results"
+        )
 
-    def run(self, command: str, prelude: str, on_text: Callable[[str], None], deadline: Callable[[], float]) -> Exit:
+    def run(
+        self,
+        command: str,
+        prelude: str,
+        on_text: Callable[[str], None],
+        deadline: Callable[[], float],
+    ) -> Exit:
         """Runs a command with `sh -e`, and kills it at the deadline, which its output may move."""
-        self._send(f"{{ (\n{prelude}\nexec /bin/sh -ec {shlex.quote(command)}\n); }} </dev/null 2>&1")
+        self._send(
+            f"{{ (\n{prelude}\nexec /bin/sh -ec {shlex.quote(command)}\n); }} </dev/null 2>&1"
+        )
         self._send(f"echo {self._token} end $?")
         stopped = False
         for kind, data in self._read(STDOUT, deadline):
@@ -132,7 +154,9 @@ class Shell:
     def __enter__(self) -> "Shell":
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(
+        self, kind: object, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
         self.close()
 
     def _send(self, script: str) -> None:
@@ -164,7 +188,9 @@ class Shell:
             if now >= (next_stop or deadline()):
                 give_up = give_up or now + _STOP_SECONDS
                 if now >= give_up:
-                    raise EngineLost("a command could not be stopped; the engine or the GPU's driver does not answer")
+                    raise EngineLost(
+                        "a command could not be stopped; the engine or the GPU's driver does not answer"
+                    )
                 # Again each second, since the command may not have started yet.
                 next_stop = now + 1
                 if self._worker:

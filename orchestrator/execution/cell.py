@@ -11,24 +11,26 @@ from orchestrator.build.sources import digest_of
 from orchestrator.cuda import compatibility
 from orchestrator.cuda.contents import Contents
 from orchestrator.engines.base import Image, Job
-from orchestrator.errors import EngineLost, OrchestrateError
 from orchestrator.execution.context import Context, passed_variables, secrets_of
 from orchestrator.execution.dispatch import Dispatch
 from orchestrator.execution.fleet import Station
 from orchestrator.execution.placement import Placement
 from orchestrator.execution.reruns import SuiteRun, after
-from orchestrator.log import Log
+from orchestrator.model.outcomes import Status
+from orchestrator.model.results import CellResult, Column, Environment, SuiteResult
 from orchestrator.results import store
-from orchestrator.results.model import CellResult, Column, Environment, Status, SuiteResult
-from orchestrator.text import one_line
-from orchestrator.threads import in_parallel
+from orchestrator.results.migrations import with_problems
+from orchestrator.support.errors import EngineLost, OrchestrateError
+from orchestrator.support.log import Log
+from orchestrator.support.text import one_line
+from orchestrator.support.threads import in_parallel
 
 BUILD_LOG = "build.log"
 _RUN_WIDE = {"hosts", "gpus", "registry", "pull", "cache", "engine"}
 
 
 def interrupted(suite: str) -> SuiteResult:
-    return SuiteResult(suite, Status.NOT_RUN, "interrupted", complete=False)
+    return SuiteResult(name=suite, status=Status.NOT_RUN, reason="interrupted", complete=False)
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,9 @@ class CellRun:
                 baked = self._bake(station, recipe, job)
                 dispatch = Dispatch(self._context, self.placement, station, recipe, baked.image)
                 names = [name for name in self.placement.runnable if name not in self._suites]
-                in_parallel(lambda name: self._run_suite(dispatch, name), names, self._context.options.jobs)
+                in_parallel(
+                    lambda name: self._run_suite(dispatch, name), names, self._context.options.jobs
+                )
         if not self._resumed and not self._context.stopping.is_set():
             column = self.column()
             finished = all(suite.status is not Status.ERROR for suite in column.cell.suites)
@@ -81,12 +85,16 @@ class CellRun:
                     name = station.engine.push(baked.image, recipe, push, job.log)
                     self.baked = replace(baked, image=replace(baked.image, reference=name))
                 for name in self.placement.runnable:
-                    self._suites.setdefault(name, SuiteRun(SuiteResult(name, Status.PASSED)))
+                    self._suites.setdefault(
+                        name, SuiteRun(SuiteResult(name=name, status=Status.PASSED))
+                    )
 
     def _run_suite(self, dispatch: Dispatch, name: str) -> None:
         run = dispatch.run(name)
         if name in self._cut_short:
-            run = after(self._cut_short[name], run, "on a host that then stopped answering", explained=False)
+            run = after(
+                self._cut_short[name], run, "on a host that then stopped answering", explained=False
+            )
         if not self._context.stopping.is_set():
             self._suites[name] = run
             if isinstance(run.broken, EngineLost):
@@ -106,7 +114,11 @@ class CellRun:
 
             try:
                 yield Job(
-                    log, lambda name: context.folder.file("cells", cell.id, name), stage, passed_variables(cell), cores
+                    log,
+                    lambda name: context.folder.file("cells", cell.id, name),
+                    stage,
+                    passed_variables(cell),
+                    cores,
                 )
             except OrchestrateError as error:
                 self.lost = error if isinstance(error, EngineLost) else None
@@ -120,7 +132,12 @@ class CellRun:
     def _fail_the_rest(self, reason: str, log: Log) -> None:
         log.note(reason)
         for name in self.placement.runnable if not self._context.stopping.is_set() else ():
-            result = SuiteResult(name, Status.ERROR, one_line(log.secrets.hide(reason), 900), log=self._build_log)
+            result = SuiteResult(
+                name=name,
+                status=Status.ERROR,
+                reason=one_line(log.secrets.hide(reason), 900),
+                log=self._build_log,
+            )
             self._suites.setdefault(name, SuiteRun(result, broken=self.lost))
 
     @property
@@ -135,7 +152,9 @@ class CellRun:
         started = time.monotonic()
         self._base = station.engine.base(recipe, job)
         self._prepare_seconds = time.monotonic() - started
-        unmet = compatibility.unmet_requirement({**self._base.env, **recipe.cell.settings.env}, station.hardware)
+        unmet = compatibility.unmet_requirement(
+            {**self._base.env, **recipe.cell.settings.env}, station.hardware
+        )
         if unmet and for_running and self.placement.verdict.mode != compatibility.INCOMPATIBLE:
             self.placement = self.placement.refused(unmet)
             return self._recipe_for(self.placement)
@@ -170,13 +189,23 @@ class CellRun:
         started = time.monotonic()
         image = station.engine.bake(recipe, self._base, job)
         self._context.unbuilt.discard(recipe.cell.id)
-        self._prepare_seconds += max(0, time.monotonic() - started - sum(b.seconds for b in image.builds.values()))
+        self._prepare_seconds += max(
+            0, time.monotonic() - started - sum(b.seconds for b in image.builds.values())
+        )
         for name, unit in recipe.unit_of.items():
             if unit.name not in image.roots and name in self.placement.runnable:
                 built = image.builds[unit.name]
                 status = Status.ERROR if built.is_void else Status.BUILD_FAILED
-                result = SuiteResult(name, status, built.error, built.output, log=self._build_log)
-                self._suites[name] = SuiteRun(replace(result, build_seconds=built.seconds), contents=built.contents)
+                result = SuiteResult(
+                    name=name,
+                    status=status,
+                    reason=built.error,
+                    output=built.output,
+                    log=self._build_log,
+                )
+                self._suites[name] = SuiteRun(
+                    replace(result, build_seconds=built.seconds), contents=built.contents
+                )
         self.baked = Baked(recipe, self._base, image)
         return self.baked
 
@@ -187,24 +216,27 @@ class CellRun:
         placement, runs = self.placement, dict(self._suites)
         cell = placement.cell
         results = {**placement.held_back, **{name: run.result for name, run in runs.items()}}
-        suites = tuple(results.get(name) or interrupted(name) for name in cell.suites or placement.held_back)
+        suites = tuple(
+            results.get(name) or interrupted(name) for name in cell.suites or placement.held_back
+        )
+        suites = tuple(map(with_problems, suites))
         verdict = placement.verdict
         if placement.station and placement.station.engine.name == "local" and cell.image_template:
             unused = f"the local engine does not use the image {cell.settings.image}"
             verdict = replace(verdict, reason=f"{verdict.reason}; {unused}")
         return Column(
-            CellResult(
-                cell.id,
-                cell.axes,
-                suites,
-                self._environment(list(runs.values())),
-                verdict,
-                cell.settings.allow_failure,
-                self._context.rerun_command(cell),
-                self._prepare_seconds,
-                max((run.wait_seconds for run in runs.values()), default=0.0),
+            cell=CellResult(
+                id=cell.id,
+                axes=cell.axes,
+                suites=suites,
+                environment=self._environment(list(runs.values())),
+                verdict=verdict,
+                allow_failure=cell.settings.allow_failure,
+                rerun=self._context.rerun_command(cell),
+                prepare_seconds=self._prepare_seconds,
+                wait_seconds=max((run.wait_seconds for run in runs.values()), default=0.0),
             ),
-            {name: runs[name].cases for name in cell.suites if name in runs},
+            cases={name: runs[name].cases for name in cell.suites if name in runs},
         )
 
     def _environment(self, runs: list[SuiteRun]) -> Environment:
@@ -213,7 +245,11 @@ class CellRun:
             return Environment()
         hardware = next((run.hardware for run in runs if run.hardware), station.hardware)
         image = self.baked.image if self.baked else Image("", "", {})
-        contents = max((run.contents for run in runs), key=lambda each: (each.nvcc, each.os), default=Contents())
+        contents = max(
+            (run.contents for run in runs),
+            key=lambda each: (each.nvcc, each.os),
+            default=Contents(),
+        )
         libraries = {library for run in runs for library in run.libraries}
         return Environment(
             engine=station.engine.name,

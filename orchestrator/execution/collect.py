@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from orchestrator import limits
 from orchestrator.engines.shell import Shell
-from orchestrator.errors import EngineError
-from orchestrator.log import Secrets
-from orchestrator.text import one_line, safe_name
+from orchestrator.support import limits
+from orchestrator.support.errors import EngineError
+from orchestrator.support.log import Secrets
+from orchestrator.support.text import one_line, safe_name
 
 # `take` gets what a glob matched; `descend` runs `each` in a folder and all folders below it.
 _WALK = """
@@ -56,7 +56,9 @@ def _visit(patterns: Sequence[str]) -> str:
         if deep:
             below = rest.removeprefix("/") if rest.startswith("/") else f"*{rest or '.xml'}"
             lines.append(f'each() {{ take "$1"/{_glob(below)}; }}')
-            lines.append(f'for top in {_glob(start.rpartition("/")[0] or ".")}; do descend "$top"; done')
+            lines.append(
+                f'for top in {_glob(start.rpartition("/")[0] or ".")}; do descend "$top"; done'
+            )
         else:
             lines.append(f"take {_glob(pattern)}")
     return "\n".join(lines)
@@ -65,18 +67,26 @@ def _visit(patterns: Sequence[str]) -> str:
 def _glob(pattern: str) -> str:
     """Quoted, but for its wildcards."""
     parts = re.split(r"([*?]|\[[\w!.-]+\])", pattern)
-    return "".join(part if index % 2 else shlex.quote(part) for index, part in enumerate(parts) if part)
+    return "".join(
+        part if index % 2 else shlex.quote(part) for index, part in enumerate(parts) if part
+    )
 
 
 def remove_stale(shell: Shell, folder: str, patterns: Sequence[str]) -> list[str]:
     """Files that were baked in are not this run's results. Gives those that could not be removed."""
-    start = f"cd {shlex.quote(folder)} || exit\nterritory=$(readlink -f {shlex.quote(shell.territory)})"
+    start = (
+        f"cd {shlex.quote(folder)} || exit\nterritory=$(readlink -f {shlex.quote(shell.territory)})"
+    )
     answer = shell.query(f"{start}{_REMOVE}{_visit(patterns)}") if patterns else ()
     return [data.decode(errors="replace") for kind, data in answer if kind == "kept"]
 
 
 def fetch(
-    shell: Shell, folder: str, patterns: Sequence[str], place: Callable[[str], Path], secrets: Secrets
+    shell: Shell,
+    folder: str,
+    patterns: Sequence[str],
+    place: Callable[[str], Path],
+    secrets: Secrets,
 ) -> tuple[list[Path], list[str]]:
     """The copies, and a sentence for each file that is missing. Only the first pattern may match nothing."""
     copies: dict[str, Path] = {}
@@ -88,7 +98,9 @@ def fetch(
         if kind == "data":
             room -= len(data)
             if room < 0:
-                raise EngineError(f"the JUnit files are over the limit of {limits.JUNIT_BYTES // limits.MIB} MiB")
+                raise EngineError(
+                    f"the JUnit files are over the limit of {limits.JUNIT_BYTES // limits.MIB} MiB"
+                )
             if target:
                 with target.open("ab") as file:
                     file.write(secrets.hide_bytes(data))
@@ -102,10 +114,14 @@ def fetch(
         if kind == "refused":
             problems.append(f"{one_line(name, 100)} is a link, or cannot be read as a file")
         elif len(copies) == limits.JUNIT_FILES:
-            raise EngineError(f"there are more JUnit files than the limit of {limits.JUNIT_FILES:,}")
+            raise EngineError(
+                f"there are more JUnit files than the limit of {limits.JUNIT_FILES:,}"
+            )
         elif source not in copies:
             stem = name.removesuffix(".xml")
-            stem = safe_name(stem if safe_name(stem).lower() not in names else f"{stem} {len(names)}")
+            stem = safe_name(
+                stem if safe_name(stem).lower() not in names else f"{stem} {len(names)}"
+            )
             names.add(stem.lower())
             target = copies[source] = place(f"{stem}.xml")
             target.write_bytes(b"")

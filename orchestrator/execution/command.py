@@ -8,8 +8,9 @@ from orchestrator.execution.launcher import Stage
 from orchestrator.execution.task import Observed, Task
 from orchestrator.execution.trouble import NOT_STARTED
 from orchestrator.matrix.values import split_last_command
+from orchestrator.model.outcomes import FAILING, Outcome, Status
+from orchestrator.model.results import Case
 from orchestrator.results.junit_reader import read_junit
-from orchestrator.results.model import FAILING, Case, Outcome, Status
 
 
 def run_command(stage: Stage, task: Task, found: Observed) -> None:
@@ -24,7 +25,9 @@ def run_command(stage: Stage, task: Task, found: Observed) -> None:
     if process.broken:
         return
     patterns = [f"{stage.shell.scratch}/results", *stage.suite.junit]
-    copies, refused = collect.fetch(stage.shell, stage.folder, patterns, stage.place, stage.log.secrets)
+    copies, refused = collect.fetch(
+        stage.shell, stage.folder, patterns, stage.place, stage.log.secrets
+    )
     report = read_junit(copies)
     wants = task.wants()
     found.cases = [_located(case, task) for case in report.cases if wants(case[:2])]
@@ -39,7 +42,11 @@ def run_command(stage: Stage, task: Task, found: Observed) -> None:
     elif not copies and not refused:
         where = " or ".join(["$RESULTS_DIR", *stage.suite.junit])
         troubles.add_silent_end(process, f"and wrote no JUnit file to {where}")
-    elif process.exit.signal or process.exit.code in NOT_STARTED or (process.exit.code and report.cases and not failed):
+    elif (
+        process.exit.signal
+        or process.exit.code in NOT_STARTED
+        or (process.exit.code and report.cases and not failed)
+    ):
         troubles.add_unexplained(process)
         troubles.complete = False
     elif process.exit.code and not stage.shell.ask(f"[ ! -e {marker} ] || echo reached"):

@@ -13,12 +13,12 @@ from orchestrator.build.recipe import Cookbook
 from orchestrator.engines.base import Engine
 from orchestrator.execution.resources import Cores
 from orchestrator.execution.timings import Timings
-from orchestrator.log import Secrets
 from orchestrator.matrix.cells import Cell
 from orchestrator.matrix.load import Matrix
-from orchestrator.once import Once
+from orchestrator.model.results import CellResult
 from orchestrator.results.folder import RunFolder
-from orchestrator.results.model import CellResult
+from orchestrator.support.log import Secrets
+from orchestrator.support.once import Once
 
 
 class Progress(Protocol):
@@ -50,7 +50,9 @@ class Context:
 
     def cores(self, engine: Engine, purpose: str) -> Cores:
         """Builds and tests are counted apart, so that a long build keeps no quick suite waiting."""
-        return self._cores.get((engine.host, purpose), lambda: Cores(*engine.capacity(), self.options.jobs))
+        return self._cores.get(
+            (engine.host, purpose), lambda: Cores(*engine.capacity(), self.options.jobs)
+        )
 
     def build_share(self, engine: Engine) -> AbstractContextManager[int]:
         return self.cores(engine, "build").share(len(self.unbuilt))
@@ -70,7 +72,9 @@ class Context:
             for name, value in self.matrix.choices.flags.items()
             for each in (value if isinstance(value, tuple) else [value])
         ]
-        return " ".join(["orchestrate run", shlex.quote(str(self.matrix.path)), cell.chosen_by, *flags])
+        return " ".join(
+            ["orchestrate run", shlex.quote(str(self.matrix.path)), cell.chosen_by, *flags]
+        )
 
 
 def passed_variables(cell: Cell) -> dict[str, str]:

@@ -5,12 +5,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from orchestrator import limits
 from orchestrator.build.recipe import Recipe
 from orchestrator.cuda import compatibility
 from orchestrator.cuda.hardware import Device
 from orchestrator.engines.base import GRACE_SECONDS, Built, Image, Request
-from orchestrator.errors import EngineError, Evicted, Incompatible
 from orchestrator.execution.context import Context, passed_variables, secrets_of
 from orchestrator.execution.fleet import Station
 from orchestrator.execution.placement import Placement
@@ -18,10 +16,14 @@ from orchestrator.execution.reruns import SuiteRun, after
 from orchestrator.execution.suite import run_suite
 from orchestrator.execution.task import Observed, Task
 from orchestrator.execution.trouble import Troubles
-from orchestrator.log import Log
-from orchestrator.results.model import FAILING, Status, SuiteResult, status_of
-from orchestrator.text import count, one_line, printable, safe_name
-from orchestrator.threads import in_parallel
+from orchestrator.model.outcomes import FAILING, Status
+from orchestrator.model.results import SuiteResult
+from orchestrator.model.verdict import judged
+from orchestrator.support import limits
+from orchestrator.support.errors import EngineError, Evicted, Incompatible
+from orchestrator.support.log import Log
+from orchestrator.support.text import count, one_line, printable, safe_name
+from orchestrator.support.threads import in_parallel
 
 NO_MATCH = "no test matches --test"
 _LEAST_SECONDS_PER_PART = 3
@@ -40,7 +42,9 @@ class Dispatch:
         run = self._run_once(name)
         for _ in range(_RERUNS_AFTER_EVICTION):
             if isinstance(run.broken, Evicted):
-                self.context.progress.update(self.placement.cell.id, f"running {name} again", str(run.broken))
+                self.context.progress.update(
+                    self.placement.cell.id, f"running {name} again", str(run.broken)
+                )
                 run = after(run, self._run_once(name), f"before {run.broken}", explained=False)
         return run
 
@@ -53,10 +57,16 @@ class Dispatch:
             with self.context.cores(engine, "test").share(len(self.context.unfinished)) as jobs:
                 return self._run_parts(name, [[]], jobs)
         may_share = suite.gpu_memory and not engine.schedules_gpus
-        run, shared = self._run_on_gpus(name, (suite.gpu_memory or 0) // limits.MIB if may_share else None)
+        run, shared = self._run_on_gpus(
+            name, (suite.gpu_memory or 0) // limits.MIB if may_share else None
+        )
         if shared and run.result.status is not Status.PASSED and not run.broken:
-            self.context.progress.update(cell.id, f"{name} failed while sharing a GPU, and runs again alone")
-            return after(run, self._run_on_gpus(name, None)[0], "while sharing a GPU", explained=True)
+            self.context.progress.update(
+                cell.id, f"{name} failed while sharing a GPU, and runs again alone"
+            )
+            return after(
+                run, self._run_on_gpus(name, None)[0], "while sharing a GPU", explained=True
+            )
         return run
 
     def _folder(self, name: str) -> str:
@@ -67,15 +77,25 @@ class Dispatch:
         suite, devices = cell.suites[name], len(station.hardware.devices)
         expected = context.timings.expected(cell.id, name)
         parts = 1
-        if suite.framework and suite.split and not (mib or context.options.tests or station.engine.schedules_gpus):
-            parts = min(devices // max(1, station.unfinished) // suite.gpus, int(expected / _LEAST_SECONDS_PER_PART))
+        if (
+            suite.framework
+            and suite.split
+            and not (mib or context.options.tests or station.engine.schedules_gpus)
+        ):
+            parts = min(
+                devices // max(1, station.unfinished) // suite.gpus,
+                int(expected / _LEAST_SECONDS_PER_PART),
+            )
         context.progress.update(cell.id, "waiting for a GPU")
         asked = time.monotonic()
         # An engine that schedules GPUs itself is only asked for one session.
         needed = 1 if station.engine.schedules_gpus else suite.gpus
         with station.pool.lease(needed, mib, expected, parts * needed) as lease:
             waited = time.monotonic() - asked
-            groups = [lease.devices[start : start + needed] for start in range(0, len(lease.devices), needed)]
+            groups = [
+                lease.devices[start : start + needed]
+                for start in range(0, len(lease.devices), needed)
+            ]
             if station.engine.schedules_gpus:
                 groups = [lease.devices * suite.gpus]
             jobs = max(1, context.cores(station.engine, "test").budget * suite.gpus // devices)
@@ -88,7 +108,15 @@ class Dispatch:
         def stage(doing: str) -> None:
             self.context.progress.update(cell.id, doing)
 
-        return Request(cell, name, self.recipe.unit_of[name].name, self.station.hardware, devices, lifetime, stage)
+        return Request(
+            cell,
+            name,
+            self.recipe.unit_of[name].name,
+            self.station.hardware,
+            devices,
+            lifetime,
+            stage,
+        )
 
     def source(self, name: str) -> str:
         unit = self.recipe.unit_of[name]
@@ -96,7 +124,12 @@ class Dispatch:
 
     def variables(self, name: str, jobs: int) -> dict[str, str]:
         cell = self.placement.cell
-        return {"JOBS": str(jobs), **cell.variables(), **self.recipe.variables, **cell.suites[name].env}
+        return {
+            "JOBS": str(jobs),
+            **cell.variables(),
+            **self.recipe.variables,
+            **cell.suites[name].env,
+        }
 
     def _run_parts(self, name: str, groups: Sequence[Sequence[Device]], jobs: int) -> SuiteRun:
         context, cell = self.context, self.placement.cell
@@ -106,7 +139,9 @@ class Dispatch:
         again = f"attempt{attempt}-" if attempt > 1 else ""
 
         def run_part(index: int) -> Observed:
-            prefix = f"cells/{cell.id}/{self._folder(name)}/" + (f"part{index + 1}-" if index else "")
+            prefix = f"cells/{cell.id}/{self._folder(name)}/" + (
+                f"part{index + 1}-" if index else ""
+            )
             with Log(context.folder.file(f"{prefix}run.log"), secrets_of(cell)) as log:
                 task = Task(
                     self.request(name, groups[index], suite.timeout + GRACE_SECONDS),
@@ -119,7 +154,9 @@ class Dispatch:
                     (index, len(groups)),
                     log,
                     lambda file: context.folder.file(prefix + again + file),
-                    lambda: context.progress.update(cell.id, f"running {name}", count(next(results), "result")),
+                    lambda: context.progress.update(
+                        cell.id, f"running {name}", count(next(results), "result")
+                    ),
                 )
                 try:
                     with self.station.engine.start(self.image, task.request) as shell:
@@ -147,10 +184,20 @@ class Dispatch:
         suite, hide = cell.suites[name], secrets_of(cell).hide
         allow_flaky = cell.settings.allow_flaky if suite.allow_flaky is None else suite.allow_flaky
         # Each part reports the same modules that failed to import.
-        merged = sorted((case for part in parts for case in part.cases), key=lambda case: case.outcome in FAILING)
-        cases = parts[0].cases if len(parts) == 1 else list({case[:2]: case for case in merged}.values())
+        merged = sorted(
+            (case for part in parts for case in part.cases),
+            key=lambda case: case.outcome in FAILING,
+        )
+        cases = (
+            parts[0].cases
+            if len(parts) == 1
+            else list({case[:2]: case for case in merged}.values())
+        )
         troubles = [trouble for part in parts for trouble in part.troubles.found]
-        status, reason = status_of((case.outcome for case in cases), allow_flaky)
+        by_tests = judged(
+            SuiteResult(name=name, allow_flaky=allow_flaky), (case.outcome for case in cases)
+        )
+        status, reason = by_tests.status, by_tests.reason
         refused = any(isinstance(part.troubles.broken, Incompatible) for part in parts)
         if refused:
             status = Status.INCOMPATIBLE
@@ -159,16 +206,20 @@ class Dispatch:
         elif troubles:
             failed = Status.FAILED in (status, *(trouble.status for trouble in troubles))
             status = Status.FAILED if failed else Status.ERROR
-        elif self.context.options.tests and not cases and all(part.nothing_selected for part in parts):
+        elif (
+            self.context.options.tests
+            and not cases
+            and all(part.nothing_selected for part in parts)
+        ):
             status, reason = Status.NOT_RUN, NO_MATCH
         reasons = list(dict.fromkeys(trouble.reason for trouble in troubles))
         result = SuiteResult(
-            name,
-            status,
-            one_line(hide("; ".join(reasons[:5])), 2000) or reason,
-            printable(hide(next((trouble.output for trouble in troubles if trouble.output), "")))[
-                -limits.OUTPUT_CHARS :
-            ],
+            name=name,
+            status=status,
+            reason=one_line(hide("; ".join(reasons[:5])), 2000) or reason,
+            output=printable(
+                hide(next((trouble.output for trouble in troubles if trouble.output), ""))
+            )[-limits.OUTPUT_CHARS :],
             excused=status is Status.NOT_RUN or (refused and cell.settings.incompatible == "skip"),
             complete=all(part.troubles.complete for part in parts),
             allow_flaky=allow_flaky,
@@ -179,4 +230,6 @@ class Dispatch:
         )
         broken = next((part.troubles.broken for part in parts if part.troubles.broken), None)
         libraries = [library for part in parts for library in part.libraries]
-        return SuiteRun(result, cases, parts[0].contents, libraries, broken=broken, hardware=parts[0].hardware)
+        return SuiteRun(
+            result, cases, parts[0].contents, libraries, broken=broken, hardware=parts[0].hardware
+        )

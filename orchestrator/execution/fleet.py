@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from types import TracebackType
 
-from orchestrator import owner
 from orchestrator.cuda.hardware import Hardware
 from orchestrator.engines.base import Engine
 from orchestrator.engines.choose import introduce, open_engine
-from orchestrator.errors import EngineLost, InputError, OrchestrateError
 from orchestrator.execution.resources import GpuPool
 from orchestrator.matrix.cells import Cell
 from orchestrator.matrix.settings import Settings
-from orchestrator.threads import in_parallel
+from orchestrator.support import owner
+from orchestrator.support.errors import EngineLost, InputError, OrchestrateError
+from orchestrator.support.threads import in_parallel
 
 
 @dataclass(eq=False)
@@ -46,8 +46,12 @@ class Fleet:
         settings = self._settings
         owner.scratch_dir()  # tells `clean` that a run is under way
         if settings.hosts and settings.engine in ("local", "kubernetes"):
-            raise InputError(f"`hosts` are Docker engines, so they cannot go with `engine: {settings.engine}`")
-        found = in_parallel(lambda host: self._open(host, may_pull), dict.fromkeys(settings.hosts) or [""])
+            raise InputError(
+                f"`hosts` are Docker engines, so they cannot go with `engine: {settings.engine}`"
+            )
+        found = in_parallel(
+            lambda host: self._open(host, may_pull), dict.fromkeys(settings.hosts) or [""]
+        )
         self.stations = [station for stations in found for station in stations]
         for station in self.stations:
             _ = station.pool  # made here, before threads could race for it
@@ -73,8 +77,17 @@ class Fleet:
             return []
         except OrchestrateError as error:
             if settings.gpus == "auto" and engine.lacks_gpus(error):
-                return [Station(engine, no_gpu="it needs a GPU, and this machine has none", by_choice=True)]
-            return [Station(engine, no_gpu=f"no GPU can be used: {error}; `--gpus none` leaves GPU suites out")]
+                return [
+                    Station(
+                        engine, no_gpu="it needs a GPU, and this machine has none", by_choice=True
+                    )
+                ]
+            return [
+                Station(
+                    engine,
+                    no_gpu=f"no GPU can be used: {error}; `--gpus none` leaves GPU suites out",
+                )
+            ]
 
     def lose(self, engine: Engine) -> None:
         for station in self.stations:
@@ -83,7 +96,9 @@ class Fleet:
     def __enter__(self) -> "Fleet":
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(
+        self, kind: object, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
         self.close()
 
     def close(self) -> None:

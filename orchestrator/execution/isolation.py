@@ -9,13 +9,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from orchestrator.analysis.causes import signature
-from orchestrator.errors import EngineError
 from orchestrator.execution.endings import Endings
 from orchestrator.execution.launcher import Launcher
 from orchestrator.execution.process import Key, Process, Step, name_of
 from orchestrator.execution.trouble import Troubles
-from orchestrator.results.model import FAILING, Attempt, Outcome, Status
-from orchestrator.text import one_line
+from orchestrator.model.outcomes import FAILING, Outcome, Status
+from orchestrator.model.results import Attempt
+from orchestrator.support.errors import EngineError
+from orchestrator.support.text import one_line
 
 MOST_LAUNCHES = 500
 _GROUPS_PROBED = 4
@@ -60,13 +61,17 @@ class Isolator:
             self._troubles.add_error(error)
         self._endings.close()
         for key in self._suspects:
-            self.attempts[key][-1] = replace(self.attempts[key][-1], note="after other failures; not confirmed alone")
+            self.attempts[key][-1] = replace(
+                self.attempts[key][-1], note="after other failures; not confirmed alone"
+            )
         for key in self._expected or ():
             self.results.setdefault(key, Step(key, Outcome.LOST))
 
     def _launch(self, selection: Sequence[Key] | None, one_process: bool = False) -> Process:
         if self._launcher.launches >= MOST_LAUNCHES:
-            self._troubles.add(Status.FAILED, f"gave up after {MOST_LAUNCHES} restarts", complete=False)
+            self._troubles.add(
+                Status.FAILED, f"gave up after {MOST_LAUNCHES} restarts", complete=False
+            )
             self._stopped = True
         if self._stopped:
             raise _Stop
@@ -74,7 +79,9 @@ class Isolator:
         self._stopped = self._troubles.add_fatal(process)
         return process
 
-    def _cover(self, selection: Sequence[Key] | None, note: str, is_first_pass: bool = False) -> None:
+    def _cover(
+        self, selection: Sequence[Key] | None, note: str, is_first_pass: bool = False
+    ) -> None:
         """Starts processes until every test has had its turn."""
         pending, fruitless = selection, 0
         while pending is None or pending:
@@ -112,7 +119,11 @@ class Isolator:
         if listed is None and process.finished:
             return list(process.steps)
         if listed is None and process.steps:
-            self._troubles.add(Status.ERROR, "the tests could not be listed, so the rest did not run", complete=False)
+            self._troubles.add(
+                Status.ERROR,
+                "the tests could not be listed, so the rest did not run",
+                complete=False,
+            )
         return self._launcher.framework.own_share(listed or [])
 
     def _narrow_down(self, keys: Sequence[Key], process: Process, note: str) -> None:
@@ -142,7 +153,9 @@ class Isolator:
         for step, before in doubtful:
             self._confirm_alone(step, before)
 
-    def _sort_out(self, steps: list[Step], wanted: set[Key] | None) -> Iterator[tuple[Step, list[Step]]]:
+    def _sort_out(
+        self, steps: list[Step], wanted: set[Key] | None
+    ) -> Iterator[tuple[Step, list[Step]]]:
         """Notes one process's suspects, and yields its first fatal step unless that is known to be at fault."""
         failures: list[Key] = []
         poisoned = False
@@ -153,7 +166,9 @@ class Isolator:
                 if fatal and not poisoned:
                     if position or step.ambiguous:
                         yield step, steps[:position]
-                elif (step.is_bad and (failures or poisoned)) or (poisoned and step.outcome is Outcome.SKIPPED):
+                elif (step.is_bad and (failures or poisoned)) or (
+                    poisoned and step.outcome is Outcome.SKIPPED
+                ):
                     self._suspects[step.key] = _Suspect(step, failures, len(failures), poisoned)
             if step.is_bad and step.key[1]:
                 failures.append(step.key)
@@ -163,7 +178,10 @@ class Isolator:
         self._suspects.pop(step.key, None)
         self.results[step.key] = step
         outcome = Outcome.PASSED if step.outcome is Outcome.FLAKY else step.outcome
-        self.attempts[step.key] += [*step.earlier, Attempt(outcome, one_line(step.message), note)]
+        self.attempts[step.key] += [
+            *step.earlier,
+            Attempt(outcome=outcome, message=one_line(step.message), note=note),
+        ]
 
     def _confirm_alone(self, step: Step, before: list[Step]) -> None:
         alone = self._launch([step.key], one_process=True).steps.get(step.key)
@@ -186,7 +204,11 @@ class Isolator:
             + (f"; {culprits}{', '.join(ran[:_NAMED])}{more}" if ran else ""),
             "\n".join(["Tests that ran before, latest first:", *ran]),
         )
-        if step.poisons or step.ambiguous or self._fail_again([each.key for each in before], [step.key]):
+        if (
+            step.poisons
+            or step.ambiguous
+            or self._fail_again([each.key for each in before], [step.key])
+        ):
             self.results[step.key] = alone
 
     def _fail_again(self, causes: Sequence[Key], keys: Sequence[Key]) -> set[Key]:
@@ -196,8 +218,12 @@ class Isolator:
     def _mark_flaky(self, keys: Sequence[Key]) -> None:
         for key in keys:
             if self.results[key].outcome not in FAILING:
-                message = next((each.message for each in self.attempts[key] if each.outcome in FAILING), "")
-                self.results[key] = replace(self.results[key], outcome=Outcome.FLAKY, message=message)
+                message = next(
+                    (each.message for each in self.attempts[key] if each.outcome in FAILING), ""
+                )
+                self.results[key] = replace(
+                    self.results[key], outcome=Outcome.FLAKY, message=message
+                )
 
     def _settle(self) -> None:
         """Reruns suspects for as long as that clears some. Tests that truly fail clear none, and soon end it."""
@@ -233,19 +259,31 @@ class Isolator:
         try:
             self._cover([each.step.key for each in tried], "in a fresh process")
         finally:
-            now = [(each, self.results[each.step.key]) for each in tried if each.step.key not in self._suspects]
+            now = [
+                (each, self.results[each.step.key])
+                for each in tried
+                if each.step.key not in self._suspects
+            ]
             cleared = [each for each, step in now if not step.is_bad]
-            unexplained = {each.step.key: self.results[each.step.key] for each in cleared if not each.poisoned}
+            unexplained = {
+                each.step.key: self.results[each.step.key] for each in cleared if not each.poisoned
+            }
             self._mark_flaky(list(unexplained))
         if unexplained:
             last = {id(each.failures): each for each in cleared if not each.poisoned}.values()
             causes = [key for each in last for key in each.failures[: each.failures_before]]
-            self.results |= {key: unexplained[key] for key in self._fail_again(causes, list(unexplained))}
+            self.results |= {
+                key: unexplained[key] for key in self._fail_again(causes, list(unexplained))
+            }
         return cleared
 
     def _retry(self) -> None:
         for number in range(1, self._retries + 1):
-            failed = [key for key in self._expected or () if key in self.results and self.results[key].is_bad]
+            failed = [
+                key
+                for key in self._expected or ()
+                if key in self.results and self.results[key].is_bad
+            ]
             try:
                 self._cover(failed, f"retry {number}")
                 self._settle()

@@ -9,18 +9,18 @@ from functools import cached_property
 from pathlib import Path
 
 from orchestrator.engines.shell import Exit, Shell
-from orchestrator.errors import EngineError, OutOfMemory
 from orchestrator.execution import collect, sanitizer
 from orchestrator.execution.frameworks.base import Framework
 from orchestrator.execution.frameworks.ctest import CTest
 from orchestrator.execution.frameworks.gtest import GoogleTest
 from orchestrator.execution.frameworks.pytest import Pytest
 from orchestrator.execution.process import Key, Process
-from orchestrator.log import Log
 from orchestrator.matrix.settings import Suite
 from orchestrator.matrix.values import split_assignments
 from orchestrator.results.junit_reader import JUnitReport, read_junit
-from orchestrator.text import count
+from orchestrator.support.errors import EngineError, OutOfMemory
+from orchestrator.support.log import Log
+from orchestrator.support.text import count
 
 FRAMEWORKS: dict[str, type[Framework]] = {"gtest": GoogleTest, "pytest": Pytest, "ctest": CTest}
 OOM_SCRIPT = "cat /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control\n"
@@ -49,10 +49,19 @@ class Stage:
     def process(self, margin: float = 0.0) -> Process:
         return Process(self.log.secrets, self.suite.test_timeout, self.on_result, margin)
 
-    def run(self, process: Process, command: str, read: Callable[[str], str], deadline: Callable[[], float]) -> None:
+    def run(
+        self,
+        process: Process,
+        command: str,
+        read: Callable[[str], str],
+        deadline: Callable[[], float],
+    ) -> None:
         try:
             process.exit = self.shell.run(
-                command, self.prelude, lambda text: self.log.write(read(text)), lambda: min(deadline(), self.deadline)
+                command,
+                self.prelude,
+                lambda text: self.log.write(read(text)),
+                lambda: min(deadline(), self.deadline),
             )
             process.out_of_time = process.exit.timed_out and time.monotonic() >= self.deadline
             before, self.oom_kills = self.oom_kills, oom_kills(self.shell.ask(OOM_SCRIPT))
@@ -67,7 +76,9 @@ class Launcher:
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
         suite = stage.suite
-        self.framework = FRAMEWORKS[suite.framework or ""](stage.shell, suite.test_timeout, stage.prelude + suite.run)
+        self.framework = FRAMEWORKS[suite.framework or ""](
+            stage.shell, suite.test_timeout, stage.prelude + suite.run
+        )
         self._assignments, command = split_assignments(stage.suite.run)
         self._command = re.sub(rf"\s(?:{self.framework.hiding_flags})(?!\S)", "", command)
         self.launches = 0
@@ -85,11 +96,15 @@ class Launcher:
         process = stage.process(framework.timeout_margin)
         arguments = framework.arguments(selection, report, one_process)
         script = self._script(sanitizer.wrapper(stage.sanitizer), arguments, selection is not None)
-        stage.log.note(f"$ {stage.suite.run}" + (f"  ({count(len(selection), 'test')})" if selection else ""))
+        stage.log.note(
+            f"$ {stage.suite.run}" + (f"  ({count(len(selection), 'test')})" if selection else "")
+        )
         stage.run(process, script, lambda text: framework.read(text, process), process.deadline)
         if not process.broken:
             try:
-                copies, _ = collect.fetch(stage.shell, "/", [report], stage.place, stage.log.secrets)
+                copies, _ = collect.fetch(
+                    stage.shell, "/", [report], stage.place, stage.log.secrets
+                )
                 framework.conclude(process, lambda: _read(copies))
             except EngineError as error:
                 process.broken = error

@@ -4,14 +4,15 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from orchestrator import limits, selectors, text
 from orchestrator.cuda import compatibility
 from orchestrator.cuda.hardware import Hardware
 from orchestrator.execution.fleet import Fleet, Station
 from orchestrator.matrix.cells import HOST_AXES, Cell
 from orchestrator.matrix.load import Matrix
 from orchestrator.matrix.settings import Suite
-from orchestrator.results.model import Status, SuiteResult, Verdict
+from orchestrator.model.outcomes import Status
+from orchestrator.model.results import DriverVerdict, SuiteResult
+from orchestrator.support import limits, selectors, text
 
 _TO_KNOW_NODES = "that takes the right to list nodes, and the labels of GPU Feature Discovery"
 
@@ -20,23 +21,29 @@ _TO_KNOW_NODES = "that takes the right to list nodes, and the labels of GPU Feat
 class Placement:
     cell: Cell
     station: Station | None
-    verdict: Verdict
+    verdict: DriverVerdict
     arch: str
     held_back: Mapping[str, SuiteResult]
 
     @property
     def runnable(self) -> dict[str, Suite]:
-        return {name: suite for name, suite in self.cell.suites.items() if name not in self.held_back}
+        return {
+            name: suite for name, suite in self.cell.suites.items() if name not in self.held_back
+        }
 
     def refused(self, reason: str) -> "Placement":
         """With its GPU suites incompatible."""
         skip = self.cell.settings.incompatible == "skip"
         held = {
-            name: SuiteResult(name, Status.INCOMPATIBLE, reason, excused=skip)
+            name: SuiteResult(name=name, status=Status.INCOMPATIBLE, reason=reason, excused=skip)
             for name, suite in self.runnable.items()
             if suite.gpu
         }
-        return replace(self, verdict=Verdict(compatibility.INCOMPATIBLE, reason), held_back={**self.held_back, **held})
+        return replace(
+            self,
+            verdict=DriverVerdict(mode=compatibility.INCOMPATIBLE, reason=reason),
+            held_back={**self.held_back, **held},
+        )
 
 
 def _facts(hardware: Hardware) -> dict[str, str]:
@@ -45,7 +52,9 @@ def _facts(hardware: Hardware) -> dict[str, str]:
 
 def _serves(station: Station, cell: Cell) -> bool:
     wanted = {axis: [cell.axes[axis]] for axis in HOST_AXES if cell.axes.get(axis, "all") != "all"}
-    return not station.lost and (station.by_choice or selectors.matches(wanted, _facts(station.hardware)))
+    return not station.lost and (
+        station.by_choice or selectors.matches(wanted, _facts(station.hardware))
+    )
 
 
 def expand(cells: Sequence[Cell], fleet: Fleet) -> list[Cell]:
@@ -58,7 +67,9 @@ def expand(cells: Sequence[Cell], fleet: Fleet) -> list[Cell]:
         for kind in kinds if open_axes else ():
             axes = {**cell.axes, **{axis: kind[axis] for axis in open_axes}}
             only = " ".join(f"--only {shlex.quote(f'{axis}={kind[axis]}')}" for axis in open_axes)
-            each = replace(cell, id=text.cell_id(axes), axes=axes, chosen_by=f"{cell.chosen_by} {only}")
+            each = replace(
+                cell, id=text.cell_id(axes), axes=axes, chosen_by=f"{cell.chosen_by} {only}"
+            )
             expanded.setdefault(each.id, each)
         if not open_axes or not kinds or _unknown_hosts(cell, fleet):
             expanded[cell.id] = cell
@@ -85,7 +96,9 @@ def place(cell: Cell, matrix: Matrix, fleet: Fleet, like: Hardware | None = None
     if like:
         stations = [each for each in stations if _facts(each.hardware) == _facts(like)]
     if "all" in (cell.axes.get(axis) for axis in HOST_AXES) and _unknown_hosts(cell, fleet):
-        return _unplaced(cell, list(cell.suites), Status.ERROR, "; ".join(_unknown_hosts(cell, fleet)))
+        return _unplaced(
+            cell, list(cell.suites), Status.ERROR, "; ".join(_unknown_hosts(cell, fleet))
+        )
     if not stations:
         return _unplaced(cell, list(cell.suites), Status.ERROR, _why_no_station(cell, fleet))
     options = {station: _assess(cell, station) for station in stations}
@@ -93,14 +106,25 @@ def place(cell: Cell, matrix: Matrix, fleet: Fleet, like: Hardware | None = None
 
 
 def _unplaced(cell: Cell, suites: Sequence[str], status: Status, reason: str) -> Placement:
-    held = {name: SuiteResult(name, status, reason, excused=status is Status.NOT_RUN) for name in suites}
-    return Placement(cell, None, Verdict(), "", held)
+    held = {
+        name: SuiteResult(name=name, status=status, reason=reason, excused=status is Status.NOT_RUN)
+        for name in suites
+    }
+    return Placement(cell, None, DriverVerdict(), "", held)
 
 
 def _why_no_station(cell: Cell, fleet: Fleet) -> str:
     wanted = " and ".join(f"{axis} {cell.axes[axis]}" for axis in HOST_AXES if axis in cell.axes)
-    present = {f"{each.hardware.gpu} on {each.hardware.driver}" for each in fleet.stations if each.hardware.driver}
-    missing = [f"no host has {wanted} (there is {', '.join(sorted(present)) or 'none known'})"] if wanted else []
+    present = {
+        f"{each.hardware.gpu} on {each.hardware.driver}"
+        for each in fleet.stations
+        if each.hardware.driver
+    }
+    missing = (
+        [f"no host has {wanted} (there is {', '.join(sorted(present)) or 'none known'})"]
+        if wanted
+        else []
+    )
     return "; ".join(missing + _unknown_hosts(cell, fleet)) or "every host stopped answering"
 
 
@@ -114,11 +138,22 @@ def _assess(cell: Cell, station: Station) -> Placement:
     for name, suite in cell.suites.items():
         if suite.gpu and station.no_gpu:
             status = Status.NOT_RUN if station.by_choice else Status.ERROR
-            held[name] = SuiteResult(name, status, station.no_gpu, excused=station.by_choice)
+            held[name] = SuiteResult(
+                name=name, status=status, reason=station.no_gpu, excused=station.by_choice
+            )
         elif suite.gpu and (lack := shortfall(suite, hardware)):
-            held[name] = SuiteResult(name, Status.INCOMPATIBLE, lack, excused=settings.incompatible == "skip")
+            held[name] = SuiteResult(
+                name=name,
+                status=Status.INCOMPATIBLE,
+                reason=lack,
+                excused=settings.incompatible == "skip",
+            )
     placement = Placement(cell, station, verdict, arch, held)
-    return placement.refused(verdict.reason) if verdict.mode == compatibility.INCOMPATIBLE else placement
+    return (
+        placement.refused(verdict.reason)
+        if verdict.mode == compatibility.INCOMPATIBLE
+        else placement
+    )
 
 
 def shortfall(suite: Suite, hardware: Hardware) -> str:
@@ -126,5 +161,7 @@ def shortfall(suite: Suite, hardware: Hardware) -> str:
         return f"it needs {suite.gpus} GPUs, and {hardware.most_at_once} may be used"
     needed = (suite.gpu_memory or 0) // limits.MIB
     if needed > hardware.memory_mib > 0:
-        return f"it needs {needed} MiB of GPU memory, and the {hardware.gpu} has {hardware.memory_mib}"
+        return (
+            f"it needs {needed} MiB of GPU memory, and the {hardware.gpu} has {hardware.memory_mib}"
+        )
     return ""

@@ -9,14 +9,14 @@ from orchestrator.cuda import compatibility, contents, hardware
 from orchestrator.cuda.hardware import Hardware
 from orchestrator.engines.base import Request
 from orchestrator.engines.shell import Shell, exports
-from orchestrator.errors import EngineError, Incompatible
 from orchestrator.execution import collect
 from orchestrator.execution.launcher import OOM_SCRIPT, Stage, oom_kills
 from orchestrator.execution.placement import shortfall
 from orchestrator.execution.task import Observed, Task
 from orchestrator.execution.trouble import Troubles
-from orchestrator.results.model import Status
-from orchestrator.text import one_line
+from orchestrator.model.outcomes import Status
+from orchestrator.support.errors import EngineError, Incompatible
+from orchestrator.support.text import one_line
 
 _PROBE = contents.PROBE_SCRIPT + OOM_SCRIPT
 
@@ -28,7 +28,9 @@ def prepare(shell: Shell, task: Task, found: Observed) -> Stage | None:
     prelude = exports({**task.variables, "RESULTS_DIR": f"{shell.scratch}/results"}) + shell.prelude
     tool = request.cell.sanitizer(suite)
     checks = f"[ -d {shlex.quote(folder)} ] || echo no-workdir\n" + (
-        "command -v compute-sanitizer >/dev/null || echo no-sanitizer\n" if tool and not suite.before else ""
+        "command -v compute-sanitizer >/dev/null || echo no-sanitizer\n"
+        if tool and not suite.before
+        else ""
     )
     probe = shell.ask(_gpu_script(request) + prelude + checks + _PROBE)
     if request.devices:
@@ -38,13 +40,26 @@ def prepare(shell: Shell, task: Task, found: Observed) -> Stage | None:
     if "no-workdir\n" in probe:
         raise EngineError(f"the suite has no folder {suite.workdir!r} for its `workdir`")
     if "no-sanitizer\n" in probe:
-        raise EngineError("the image has no compute-sanitizer; use a devel image, or `toolkit: conda`")
+        raise EngineError(
+            "the image has no compute-sanitizer; use a devel image, or `toolkit: conda`"
+        )
     prelude += f"cd {shlex.quote(folder)} || exit\n"
     if stale := collect.remove_stale(shell, folder, suite.junit):
         raise EngineError(
             f"{one_line(stale[0])} is there already and cannot be removed, so it would pass for this run's result"
         )
-    stage = Stage(shell, suite, prelude, folder, tool, deadline, task.log, task.place, task.on_result, oom_kills(probe))
+    stage = Stage(
+        shell,
+        suite,
+        prelude,
+        folder,
+        tool,
+        deadline,
+        task.log,
+        task.place,
+        task.on_result,
+        oom_kills(probe),
+    )
     if suite.before:
         if not _run_before(stage, found.troubles):
             return None
@@ -72,7 +87,9 @@ def _chosen_by_cluster(survey: str, request: Request) -> Hardware:
     )
     if verdict.mode == compatibility.INCOMPATIBLE:
         raise Incompatible(verdict.reason)
-    if lack := shortfall(cell.suites[request.suite], replace(actual, per_node=len(request.devices))):
+    if lack := shortfall(
+        cell.suites[request.suite], replace(actual, per_node=len(request.devices))
+    ):
         raise Incompatible(lack)
     return actual
 
@@ -82,13 +99,19 @@ def _prove_gpus(listing: str, request: Request) -> str:
     shown = listing.count("(UUID: ")
     wanted = [device.uuid for device in request.devices]
     if shown < len(wanted) or not all(uuid in listing for uuid in wanted):
-        said = next((line for line in listing.splitlines() if "nvidia-smi" in line or "NVML" in line), "")
+        said = next(
+            (line for line in listing.splitlines() if "nvidia-smi" in line or "NVML" in line), ""
+        )
         raise EngineError(
             f"no GPU in the container: nvidia-smi shows {shown} of the {len(wanted)} asked for"
             + (f" ({one_line(said)})" if said else "")
             + "; check the NVIDIA Container Toolkit"
         )
-    return exports({"CUDA_VISIBLE_DEVICES": ",".join(wanted)}) if shown > len(wanted) and all(wanted) else ""
+    return (
+        exports({"CUDA_VISIBLE_DEVICES": ",".join(wanted)})
+        if shown > len(wanted) and all(wanted)
+        else ""
+    )
 
 
 def _run_before(stage: Stage, troubles: Troubles) -> bool:
@@ -104,7 +127,10 @@ def _run_before(stage: Stage, troubles: Troubles) -> bool:
         return False
     if process.exit.code:
         troubles.add(
-            Status.ERROR, f"`before` {process.ending}{process.last_words}", process.output.text, complete=False
+            Status.ERROR,
+            f"`before` {process.ending}{process.last_words}",
+            process.output.text,
+            complete=False,
         )
         return False
     restored = stage.shell.ask(f"cat {shlex.quote(saved)} 2>/dev/null; rm -f {shlex.quote(saved)}")

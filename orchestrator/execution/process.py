@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 
 from orchestrator.cuda.error_codes import is_sticky
 from orchestrator.engines.shell import Exit
-from orchestrator.errors import EngineError
 from orchestrator.execution import sanitizer
-from orchestrator.log import Secrets, Tail
-from orchestrator.results.model import FAILING, Attempt, Outcome, Status
-from orchestrator.text import one_line, printable
+from orchestrator.model.outcomes import FAILING, Outcome, Status
+from orchestrator.model.results import Attempt
+from orchestrator.support.errors import EngineError
+from orchestrator.support.log import Secrets, Tail
+from orchestrator.support.text import one_line, printable
 
 Key = tuple[str, str]  # class name and name
 
@@ -57,7 +58,9 @@ class _Running:
 
 
 class Process:
-    def __init__(self, secrets: Secrets, test_timeout: float, on_result: Callable[[], None], margin: float) -> None:
+    def __init__(
+        self, secrets: Secrets, test_timeout: float, on_result: Callable[[], None], margin: float
+    ) -> None:
         self.steps: dict[Key, Step] = {}
         self.listed: list[Key] | None = None
         self.finished = False  # the framework reached its own end
@@ -80,7 +83,9 @@ class Process:
         self._last_event = time.monotonic()
 
     def began(self, key: Key, worker: str = "") -> None:
-        self.running.setdefault(key, _Running(time.monotonic(), Tail(self._secrets))).worker = worker
+        self.running.setdefault(
+            key, _Running(time.monotonic(), Tail(self._secrets))
+        ).worker = worker
 
     def printed(self, text: str, key: Key | None = None) -> None:
         """Without a key, the text may be any running test's."""
@@ -93,7 +98,10 @@ class Process:
             if key in (None, name):
                 running.output.write(text)
                 if error and not running.sanitizer_error:
-                    running.sanitizer_error, running.ambiguous = error, key is None and len(self.running) > 1
+                    running.sanitizer_error, running.ambiguous = (
+                        error,
+                        key is None and len(self.running) > 1,
+                    )
 
     def echo(self, text: str) -> str:
         """Reads the output of a command that has no framework."""
@@ -109,7 +117,9 @@ class Process:
         if running and running.sanitizer_error:
             outcome = step.outcome if step.outcome in FAILING else Outcome.FAILED
             output = printable(running.output.text)
-            step = replace(step, outcome=outcome, message=running.sanitizer_error, output=output, poisons=True)
+            step = replace(
+                step, outcome=outcome, message=running.sanitizer_error, output=output, poisons=True
+            )
             step = replace(step, ambiguous=running.ambiguous)
         elif step.outcome is not Outcome.PASSED:
             seen = printable(running.output.text) if running else ""
@@ -122,12 +132,18 @@ class Process:
             and "SIG" not in step.message
         ):
             step = replace(step, message=f"{step.message}: {_SIGNALS.get(fatal[1], fatal[1])}")
-        self.steps[step.key] = _repeated(self.steps[step.key], step) if step.key in self.steps else step
+        self.steps[step.key] = (
+            _repeated(self.steps[step.key], step) if step.key in self.steps else step
+        )
         self._on_result()
 
     def deadline(self) -> float:
         if self.running:
-            return min(running.since for running in self.running.values()) + self._test_timeout + self._margin
+            return (
+                min(running.since for running in self.running.values())
+                + self._test_timeout
+                + self._margin
+            )
         least = _LEAST_SECONDS_BETWEEN_TESTS if self.steps else _LEAST_SECONDS_TO_START
         return self._last_event + max(self._test_timeout, least)
 
@@ -142,17 +158,26 @@ class Process:
             if self.out_of_time:
                 outcome, message = Outcome.TIMEOUT, "was running when the suite timed out"
             elif self.exit.timed_out:
-                outcome, message = Outcome.TIMEOUT, f"still running after test_timeout ({self._test_timeout:g} s)"
+                outcome, message = (
+                    Outcome.TIMEOUT,
+                    f"still running after test_timeout ({self._test_timeout:g} s)",
+                )
             else:
                 outcome, message = Outcome.CRASHED, f"the process {self.ending} during this test"
             seconds = now - running.since
-            self.ended(Step(key, outcome, seconds, message, worker=running.worker, ambiguous=len(caught) > 1))
+            self.ended(
+                Step(
+                    key, outcome, seconds, message, worker=running.worker, ambiguous=len(caught) > 1
+                )
+            )
         self.running.clear()
 
     @property
     def died_unseen(self) -> bool:
         died = self.exit.signal or self.exit.timed_out or not self.exit.code
-        return bool(died) and not (self.is_watched or self.finished or self.broken or self.out_of_time)
+        return bool(died) and not (
+            self.is_watched or self.finished or self.broken or self.out_of_time
+        )
 
     @property
     def last_words(self) -> str:
@@ -168,7 +193,7 @@ class Process:
 
 def _repeated(before: Step, step: Step) -> Step:
     """`--gtest_repeat`, `--reruns` and `--repeat` run a test again; no failure may be lost to that."""
-    earlier = (*before.earlier, Attempt(before.outcome, before.message))[-20:]
+    earlier = (*before.earlier, Attempt(outcome=before.outcome, message=before.message))[-20:]
     if step.outcome in FAILING or before.outcome not in (*FAILING, Outcome.FLAKY):
         return replace(step, earlier=earlier if step.is_bad else ())
     outcome = Outcome.FLAKY if step.outcome is Outcome.PASSED else before.outcome

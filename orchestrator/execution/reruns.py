@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from orchestrator.cuda.contents import Contents
 from orchestrator.cuda.hardware import Hardware
-from orchestrator.errors import OrchestrateError
-from orchestrator.results.model import FAILING, Attempt, Case, Detail, Library, Outcome, Status, SuiteResult, status_of
+from orchestrator.model.outcomes import FAILING, Outcome, Status
+from orchestrator.model.results import Attempt, Case, Detail, Library, SuiteResult
+from orchestrator.model.verdict import judged
+from orchestrator.support.errors import OrchestrateError
 
 
 @dataclass(frozen=True)
@@ -22,19 +24,24 @@ class SuiteRun:
 
 def after(earlier: SuiteRun, later: SuiteRun, note: str, explained: bool) -> SuiteRun:
     """A test that failed and now passes shows both attempts, and is flaky unless its failure is `explained`."""
-    failures = {case[:2]: case for case in earlier.cases if case.outcome in (*FAILING, Outcome.FLAKY)}
+    failures = {
+        case[:2]: case for case in earlier.cases if case.outcome in (*FAILING, Outcome.FLAKY)
+    }
 
     def joined(case: Case) -> Case:
         failure = failures.get(case[:2])
         if failure is None or case.outcome is not Outcome.PASSED:
             return case
         told = failure.detail or Detail()
-        attempts = (Attempt(failure.outcome, told.message, note), Attempt(Outcome.PASSED))
+        attempts = (
+            Attempt(outcome=failure.outcome, message=told.message, note=note),
+            Attempt(outcome=Outcome.PASSED),
+        )
         if explained:
             return case._replace(detail=Detail(attempts=attempts))
         return case._replace(outcome=Outcome.FLAKY, detail=replace(told, attempts=attempts))
 
     cases, result = list(map(joined, later.cases)), later.result
     if result.status is Status.PASSED:
-        result = replace(result, status=status_of((case.outcome for case in cases), result.allow_flaky)[0])
+        result = judged(result, (case.outcome for case in cases))
     return replace(later, result=result, cases=cases)

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 from filelock import FileLock, Timeout
 
-from orchestrator import files
 from orchestrator.cuda.hardware import Device
-from orchestrator.text import safe_name
+from orchestrator.support import files
+from orchestrator.support.text import safe_name
 
 _BYTES_PER_JOB = 2 * 2**30  # what one nvcc can take on template-heavy code
 _MOST_AT_ONCE = 8
@@ -48,7 +48,9 @@ class GpuPool:
     def __init__(self, host: str, devices: Sequence[Device]) -> None:
         self._leases: dict[Device, list[Lease]] = {device: [] for device in devices}
         self._locks = {
-            device: FileLock(files.cache_dir("gpus") / safe_name(f"{device.uuid} {host}"), thread_local=False)
+            device: FileLock(
+                files.cache_dir("gpus") / safe_name(f"{device.uuid} {host}"), thread_local=False
+            )
             for device in devices
             if device.uuid
         }
@@ -63,7 +65,9 @@ class GpuPool:
         with self._changed:
             ticket = (-seconds, next(self._arrivals))
             self._queue.append(ticket)
-            while not self._take(lease, count, most if len(self._queue) == 1 else 0, min(self._queue) == ticket):
+            while not self._take(
+                lease, count, most if len(self._queue) == 1 else 0, min(self._queue) == ticket
+            ):
                 self._changed.wait(_POLL_SECONDS)
             self._queue.remove(ticket)
             self._changed.notify_all()
@@ -78,7 +82,9 @@ class GpuPool:
 
     def _take(self, lease: Lease, count: int, most: int, is_next: bool) -> bool:
         """Out of turn, it may only join a device that is being shared already."""
-        devices = [each for each in sorted(self._leases, key=self._load) if is_next or self._leases[each]]
+        devices = [
+            each for each in sorted(self._leases, key=self._load) if is_next or self._leases[each]
+        ]
         fitting = (each for each in devices if self._fits(each, lease) and self._lock(each))
         chosen = list(itertools.islice(fitting, max(count, most)))
         usable = len(chosen) - len(chosen) % count
@@ -96,7 +102,9 @@ class GpuPool:
 
     def _fits(self, device: Device, lease: Lease) -> bool:
         sizes = [each.mib for each in (*self._leases[device], lease)]
-        return len(sizes) == 1 or (None not in sizes and sum(filter(None, sizes)) <= device.free_mib)
+        return len(sizes) == 1 or (
+            None not in sizes and sum(filter(None, sizes)) <= device.free_mib
+        )
 
     def _lock(self, device: Device) -> bool:
         try:

@@ -2,7 +2,7 @@
 
 import re
 
-from orchestrator.text import one_line
+from orchestrator.support.text import one_line
 
 EXIT_CODE = 86
 _PREFIX = "==sanitizer=="

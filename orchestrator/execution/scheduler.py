@@ -7,16 +7,17 @@ from contextlib import AbstractContextManager
 
 from orchestrator.analysis.conclude import conclude
 from orchestrator.build.recipe import Cookbook
-from orchestrator.errors import OrchestrateError
 from orchestrator.execution.cell import CellRun, interrupted
 from orchestrator.execution.context import Context, Options, Progress
 from orchestrator.execution.fleet import Fleet
 from orchestrator.execution.placement import Placement, expand, place
 from orchestrator.execution.timings import Timings
 from orchestrator.matrix.load import Matrix
+from orchestrator.model.results import CellResult, Column
 from orchestrator.results.folder import RunFolder
-from orchestrator.results.model import CellResult, Column
-from orchestrator.threads import in_parallel, together
+from orchestrator.results.migrations import with_problems
+from orchestrator.support.errors import OrchestrateError
+from orchestrator.support.threads import in_parallel, together
 
 _CELLS_AT_ONCE = 32
 
@@ -40,7 +41,9 @@ class Scheduler:
             station.by_choice = bool(station.no_gpu)  # a build may be for any driver
 
     def _read_sources(self) -> None:
-        with contextlib.suppress(OrchestrateError):  # it is remembered, and becomes the result of the cells concerned
+        with contextlib.suppress(
+            OrchestrateError
+        ):  # it is remembered, and becomes the result of the cells concerned
             self._cookbook.read_ahead()
 
     @contextlib.contextmanager
@@ -50,13 +53,25 @@ class Scheduler:
         adjust: Callable[[Placement], Placement] = lambda placement: placement,
     ) -> Iterator[Context]:
         cells = expand(self._matrix.cells, self._fleet)
-        seconds = {cell.id: sum(self._timings.expected(cell.id, name) for name in cell.suites) for cell in cells}
+        seconds = {
+            cell.id: sum(self._timings.expected(cell.id, name) for name in cell.suites)
+            for cell in cells
+        }
         ids = [cell.id for cell in cells]
         with show(ids) as progress:
-            shared = (self._matrix, self._folder, self._options, self._cookbook, self._timings, progress)
+            shared = (
+                self._matrix,
+                self._folder,
+                self._options,
+                self._cookbook,
+                self._timings,
+                progress,
+            )
             context = Context(*shared, set(ids), set(ids), self._stopping)
             for cell in sorted(cells, key=lambda cell: -seconds[cell.id]):
-                self._admit(adjust(place(cell, self._matrix, self._fleet)), context, seconds[cell.id])
+                self._admit(
+                    adjust(place(cell, self._matrix, self._fleet)), context, seconds[cell.id]
+                )
             try:
                 yield context
             finally:
@@ -73,7 +88,9 @@ class Scheduler:
     def each(self, context: Context, work: Callable[[CellRun], None]) -> None:
         devices = sum(len(station.hardware.devices) for station in self._fleet.stations)
         limit = self._options.jobs or max(_CELLS_AT_ONCE, 2 * devices)
-        in_parallel(lambda run: self._see_through(run, context, work), list(self.runs.values()), limit)
+        in_parallel(
+            lambda run: self._see_through(run, context, work), list(self.runs.values()), limit
+        )
 
     def _see_through(self, run: CellRun, context: Context, work: Callable[[CellRun], None]) -> None:
         """A cell whose host dies moves to an equal one."""
@@ -106,5 +123,12 @@ class Scheduler:
         if self.runs:
             return [run.column() for run in list(self.runs.values())]
         return [
-            Column(CellResult(cell.id, cell.axes, tuple(map(interrupted, cell.suites)))) for cell in self._matrix.cells
+            Column(
+                cell=CellResult(
+                    id=cell.id,
+                    axes=cell.axes,
+                    suites=tuple(with_problems(interrupted(name)) for name in cell.suites),
+                )
+            )
+            for cell in self._matrix.cells
         ]

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from orchestrator.cuda import contents
 from orchestrator.engines.shell import Shell
-from orchestrator.errors import OrchestrateError
 from orchestrator.execution.command import run_command
 from orchestrator.execution.isolation import Isolator
 from orchestrator.execution.launcher import Launcher, Stage
@@ -13,8 +12,10 @@ from orchestrator.execution.preparation import prepare
 from orchestrator.execution.process import Step
 from orchestrator.execution.task import Observed, Task
 from orchestrator.execution.trouble import Troubles
-from orchestrator.results.model import Attempt, Case, Detail, Outcome
-from orchestrator.text import printable
+from orchestrator.model.outcomes import Outcome
+from orchestrator.model.results import Attempt, Case, Detail
+from orchestrator.support.errors import OrchestrateError
+from orchestrator.support.text import printable
 
 
 def run_suite(shell: Shell, task: Task) -> Observed:
@@ -44,7 +45,9 @@ def _run_framework(stage: Stage, task: Task, found: Observed) -> None:
         found.nothing_selected = not selection
     isolator = Isolator(launcher, task.suite.retries, found.troubles)
     isolator.run(selection)
-    found.cases = [_case(step, isolator.attempts.get(key, []), task) for key, step in isolator.results.items()]
+    found.cases = [
+        _case(step, isolator.attempts.get(key, []), task) for key, step in isolator.results.items()
+    ]
 
 
 def _case(step: Step, attempts: list[Attempt], task: Task) -> Case:
@@ -54,25 +57,45 @@ def _case(step: Step, attempts: list[Attempt], task: Task) -> Case:
         told = tuple(replace(each, message=hide(each.message)) for each in attempts)
         shown = told if len(told) > 1 or any(each.note for each in told) else ()
         message, output = printable(hide(step.message)), printable(hide(step.output))
-        detail = Detail(message, output, task.in_project(step.file), step.line, shown)
-    return Case(printable(hide(step.key[0])), printable(hide(step.key[1])), step.outcome, step.seconds, detail)
+        detail = Detail(
+            message=message,
+            output=output,
+            file=task.in_project(step.file),
+            line=step.line,
+            attempts=shown,
+        )
+    return Case(
+        printable(hide(step.key[0])),
+        printable(hide(step.key[1])),
+        step.outcome,
+        step.seconds,
+        detail,
+    )
 
 
 def _check_libraries(stage: Stage, task: Task, found: Observed) -> None:
     request = task.request
-    traced = stage.shell.ask(f"cd {shlex.quote(stage.folder)}\n{contents.traced_script(stage.shell.scratch)}")
+    traced = stage.shell.ask(
+        f"cd {shlex.quote(stage.folder)}\n{contents.traced_script(stage.shell.scratch)}"
+    )
     found.libraries = contents.loaded_libraries(traced)
     driver = request.hardware.driver if request.devices else ""
     bundled = task.suite.cuda_libraries == "bundled"
     problem = contents.library_problem(
         found.libraries, request.cell.cuda, found.contents, driver, task.forward_compat, bundled
     )
-    if problem := problem or ("" if bundled else contents.compiler_problem(traced, request.cell.cuda)):
+    if problem := problem or (
+        "" if bundled else contents.compiler_problem(traced, request.cell.cuda)
+    ):
         found.troubles.void(problem)
         found.cases = list(map(_voided, found.cases))
 
 
 def _voided(case: Case) -> Case:
     detail = case.detail or Detail()
-    said = f"{case.outcome}, but not with this cell's toolkit and driver" + ": " * bool(detail.message) + detail.message
+    said = (
+        f"{case.outcome}, but not with this cell's toolkit and driver"
+        + ": " * bool(detail.message)
+        + detail.message
+    )
     return case._replace(outcome=Outcome.LOST, detail=replace(detail, message=said))

@@ -5,15 +5,15 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orchestrator.analysis import globs
 from orchestrator.cuda.contents import Contents
 from orchestrator.cuda.hardware import Hardware
 from orchestrator.engines.base import Request
 from orchestrator.execution.process import Key
 from orchestrator.execution.trouble import Troubles
-from orchestrator.log import Log
 from orchestrator.matrix.settings import Suite
-from orchestrator.results.model import Case, Library, test_id
+from orchestrator.model.results import Case, Library, test_id
+from orchestrator.support import globs
+from orchestrator.support.log import Log
 
 
 @dataclass(frozen=True)

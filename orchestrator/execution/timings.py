@@ -4,8 +4,8 @@ import contextlib
 import json
 from pathlib import Path
 
-from orchestrator import files
 from orchestrator.build.sources import digest_of
+from orchestrator.support import files
 
 
 class Timings:
@@ -24,4 +24,7 @@ class Timings:
         self._seconds.setdefault(suite, {})[cell] = round(seconds, 2)
 
     def save(self) -> None:
-        files.write_text(self._path, json.dumps({suite: dict(cells) for suite, cells in dict(self._seconds).items()}))
+        files.write_text(
+            self._path,
+            json.dumps({suite: dict(cells) for suite, cells in dict(self._seconds).items()}),
+        )

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from orchestrator.cuda.error_codes import is_sticky
-from orchestrator.errors import OrchestrateError, OutOfMemory
 from orchestrator.execution.process import Process
-from orchestrator.results.model import Status
+from orchestrator.model.outcomes import Status
+from orchestrator.support.errors import OrchestrateError, OutOfMemory
 
 NOT_STARTED = (126, 127)
 
@@ -31,7 +31,11 @@ class Troubles:
             self.found.append(Trouble(status, reason, output))
 
     def add_error(self, error: OrchestrateError) -> None:
-        self.add(Status.FAILED if isinstance(error, OutOfMemory) else Status.ERROR, str(error), complete=False)
+        self.add(
+            Status.FAILED if isinstance(error, OutOfMemory) else Status.ERROR,
+            str(error),
+            complete=False,
+        )
         self.broken = error
 
     def void(self, reason: str) -> None:
@@ -44,17 +48,33 @@ class Troubles:
         if process.broken:
             self.add_error(process.broken)
         elif process.out_of_time:
-            self.add(Status.FAILED, f"the suite timed out after {self._timeout:g} s", process.output.text, False)
+            self.add(
+                Status.FAILED,
+                f"the suite timed out after {self._timeout:g} s",
+                process.output.text,
+                False,
+            )
         elif process.out_of_memory:
-            self.add(Status.FAILED, "a process ran out of memory and was killed", process.output.text)
+            self.add(
+                Status.FAILED, "a process ran out of memory and was killed", process.output.text
+            )
         return bool(process.broken) or process.out_of_time
 
     def add_silent_end(self, process: Process, when: str) -> None:
         """A process that left no result. A crash is the code's failure; anything else is only a missing result."""
-        died = process.exit.signal or process.exit.timed_out or process.out_of_memory or is_sticky(process.output.text)
-        subject = "the command could not start: it" if process.exit.code in NOT_STARTED else "the process"
+        died = (
+            process.exit.signal
+            or process.exit.timed_out
+            or process.out_of_memory
+            or is_sticky(process.output.text)
+        )
+        subject = (
+            "the command could not start: it" if process.exit.code in NOT_STARTED else "the process"
+        )
         reason = f"{subject} {process.ending} {when}{process.last_words}"
-        self.add(Status.FAILED if died else Status.ERROR, reason, process.output.text, complete=False)
+        self.add(
+            Status.FAILED if died else Status.ERROR, reason, process.output.text, complete=False
+        )
 
     def add_unexplained(self, process: Process) -> None:
         reason = f"the process {process.ending} after its last test, and no reported failure explains that"

@@ -3,19 +3,23 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from orchestrator.errors import InputError, OrchestrateError
 from orchestrator.execution.cell import CellRun
 from orchestrator.execution.context import Context
 from orchestrator.execution.dispatch import Dispatch
 from orchestrator.execution.scheduler import Scheduler
-from orchestrator.results.model import Status
-from orchestrator.threads import together
+from orchestrator.model.outcomes import Status
+from orchestrator.support.errors import InputError, OrchestrateError
+from orchestrator.support.threads import together
 
 
-def prepare_visit(scheduler: Scheduler, context: Context, tell: Callable[[str], None]) -> tuple[Dispatch, str]:
+def prepare_visit(
+    scheduler: Scheduler, context: Context, tell: Callable[[str], None]
+) -> tuple[Dispatch, str]:
     """A suite that does not build is opened with its sources alone, since that is when a shell is wanted most."""
     if len(scheduler.runs) > 1:
-        raise InputError(f"choose one of {', '.join(scheduler.runs)} with --only driver=... or --only gpu=...")
+        raise InputError(
+            f"choose one of {', '.join(scheduler.runs)} with --only driver=... or --only gpu=..."
+        )
     (run,) = scheduler.runs.values()
     placement = run.placement
     if not placement.station:
@@ -35,4 +39,6 @@ def prepare_visit(scheduler: Scheduler, context: Context, tell: Callable[[str], 
         together(run.build)
     if not run.baked or not placement.station:
         raise OrchestrateError(run.column().cell.reason)
-    return Dispatch(context, run.placement, placement.station, run.baked.recipe, run.baked.image), name
+    return Dispatch(
+        context, run.placement, placement.station, run.baked.recipe, run.baked.image
+    ), name

@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from orchestrator import selectors, text
 from orchestrator.cuda import facts
 from orchestrator.matrix import values
 from orchestrator.matrix.axes import Combination, merge_settings, variable_of
 from orchestrator.matrix.document import Document, Place, suggest
 from orchestrator.matrix.settings import CellSettings, Settings, Suite
 from orchestrator.matrix.validation import describe
+from orchestrator.support import selectors, text
 
 S = TypeVar("S", Settings, Suite)
 
@@ -22,8 +22,14 @@ HOST_AXES = ("driver", "gpu")
 # An axis with one of these names is that setting too.
 _SETTING_AXES = ("image", "toolkit", "arch", "sanitizer", "forward_compat")
 _PLACEHOLDER = re.compile(r"\{\{([\w-]+)\}\}|(?<!\$)\{([A-Za-z_][\w-]*)\}")
-_REFERENCE = re.compile(r"[A-Za-z0-9\[][\w.:\[\]-]*(?:/[a-z0-9][a-z0-9._-]*)*(?::\w[\w.-]*)?(?:@\w+:[0-9a-f]+)?", re.A)
-_PLAIN_BASES = {"ubuntu": "ubuntu:{}", "debian": "debian:{}", "rockylinux": "rockylinux/rockylinux:{}"}
+_REFERENCE = re.compile(
+    r"[A-Za-z0-9\[][\w.:\[\]-]*(?:/[a-z0-9][a-z0-9._-]*)*(?::\w[\w.-]*)?(?:@\w+:[0-9a-f]+)?", re.A
+)
+_PLAIN_BASES = {
+    "ubuntu": "ubuntu:{}",
+    "debian": "debian:{}",
+    "rockylinux": "rockylinux/rockylinux:{}",
+}
 
 
 @dataclass(frozen=True)
@@ -56,16 +62,25 @@ def _toolkit_fields(cuda: str) -> dict[str, str]:
 
 
 def make_cell(
-    combination: Combination, settings: Settings, flags: Mapping[str, Any], suites: Mapping[str, Suite], doc: Document
+    combination: Combination,
+    settings: Settings,
+    flags: Mapping[str, Any],
+    suites: Mapping[str, Suite],
+    doc: Document,
 ) -> Cell:
     axes = combination.axes
     fields = {"os": facts.default_system(axes["cuda"]), **_toolkit_fields(axes["cuda"]), **axes}
     overrides = _axis_settings(axes, settings, doc) | combination.overrides
-    settings = settings.model_copy(update=merge_settings({"env": settings.env}, overrides) | dict(flags))
+    settings = settings.model_copy(
+        update=merge_settings({"env": settings.env}, overrides) | dict(flags)
+    )
     template = settings.image
     image = _fill(template or _default_image(settings, fields, doc), fields, ("image",), doc)
     if not _REFERENCE.fullmatch(image) and not _PLACEHOLDER.search(image):
-        doc.complain(("image",), f"{image!r} is not an image name; write it like nvidia/cuda:12.4.1-devel-ubuntu22.04")
+        doc.complain(
+            ("image",),
+            f"{image!r} is not an image name; write it like nvidia/cuda:12.4.1-devel-ubuntu22.04",
+        )
     try:
         arch = tuple(values.arch(_fill(each, fields, ("arch",), doc)) for each in settings.arch)
     except ValueError as error:
@@ -84,8 +99,14 @@ def make_cell(
     )
 
 
-def _axis_settings(axes: Mapping[str, str], settings: Settings, document: Document) -> dict[str, Any]:
-    given = {name: axes[name] for name in _SETTING_AXES if name in axes and "{" + name not in settings.image}
+def _axis_settings(
+    axes: Mapping[str, str], settings: Settings, document: Document
+) -> dict[str, Any]:
+    given = {
+        name: axes[name]
+        for name in _SETTING_AXES
+        if name in axes and "{" + name not in settings.image
+    }
     try:
         checked = CellSettings.model_validate(given) if given else None
     except ValidationError as error:
@@ -101,13 +122,20 @@ def _default_image(settings: Settings, fields: Mapping[str, str], document: Docu
     found = re.fullmatch(r"([a-z]+)([\d.]+)", fields["os"])
     if found and found[1] in _PLAIN_BASES:
         return _PLAIN_BASES[found[1]].format(found[2])
-    document.complain(("matrix", "os"), f"no plain base image is known for {fields['os']!r}; set `image`")
+    document.complain(
+        ("matrix", "os"), f"no plain base image is known for {fields['os']!r}; set `image`"
+    )
     return "unknown"
 
 
-def _filled(model: S, fields: Mapping[str, str], place: Place, document: Document, **more: Any) -> S:
+def _filled(
+    model: S, fields: Mapping[str, str], place: Place, document: Document, **more: Any
+) -> S:
     packages = tuple(_fill(each, fields, (*place, "packages"), document) for each in model.packages)
-    env = {name: _fill(value, fields, (*place, "env", name), document) for name, value in model.env.items()}
+    env = {
+        name: _fill(value, fields, (*place, "env", name), document)
+        for name, value in model.env.items()
+    }
     return model.model_copy(update={"packages": packages, "env": env, **more})
 
 
@@ -116,7 +144,9 @@ def _fill(template: str, fields: Mapping[str, str], place: Place, document: Docu
         if found[1]:
             return "{" + found[1] + "}"
         if found[2] not in fields:
-            document.complain(place, f"{found[0]} is not an axis of every cell; {suggest(found[2], fields)}")
+            document.complain(
+                place, f"{found[0]} is not an axis of every cell; {suggest(found[2], fields)}"
+            )
         return fields.get(found[2], found[0])
 
     return _PLACEHOLDER.sub(value_of, template)

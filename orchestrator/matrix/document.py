@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from orchestrator import limits
-from orchestrator.errors import InputError
+from orchestrator.support import limits
+from orchestrator.support.errors import InputError
 
 Place = tuple[str | int, ...]
 
@@ -28,15 +28,22 @@ class Document:
     mistakes: set[tuple[int, str]] = field(default_factory=set)
 
     def complain(self, place: Place, message: str) -> None:
-        line = next((self.lines[place[:n]] for n in range(len(place), 0, -1) if place[:n] in self.lines), 1)
-        where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
+        line = next(
+            (self.lines[place[:n]] for n in range(len(place), 0, -1) if place[:n] in self.lines), 1
+        )
+        where = "".join(
+            f"[{part}]" if isinstance(part, int) else f".{part}" for part in place
+        ).lstrip(".")
         self.mistakes.add((line, f"{where}: {message}" if where else message))
 
     def complain_of_flag(self, message: str) -> None:
         self.mistakes.add((0, message))
 
     def raise_mistakes(self) -> None:
-        lines = [f"{self.path}:{line}: {message}" if line else message for line, message in sorted(self.mistakes)]
+        lines = [
+            f"{self.path}:{line}: {message}" if line else message
+            for line, message in sorted(self.mistakes)
+        ]
         if len(lines) > 1:
             raise InputError(f"{len(lines)} mistakes\n" + "\n".join(lines[:_MOST_SHOWN]))
         if lines:
@@ -54,9 +61,13 @@ def read_document(path: Path) -> Document:
         with path.open("rb") as file:
             content = file.read(limits.YAML_BYTES + 1)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}; `orchestrate init` writes a matrix file") from error
+        raise InputError(
+            f"cannot read {path}: {error.strerror}; `orchestrate init` writes a matrix file"
+        ) from error
     if len(content) > limits.YAML_BYTES:
-        raise InputError(f"{path} is over the limit of {limits.YAML_BYTES // limits.MIB} MiB for a matrix file")
+        raise InputError(
+            f"{path} is over the limit of {limits.YAML_BYTES // limits.MIB} MiB for a matrix file"
+        )
     document = Document(path)
     try:
         _check_size(path, content)
@@ -64,7 +75,9 @@ def read_document(path: Path) -> Document:
     except yaml.YAMLError as error:
         raise InputError(_explain(path, content, error)) from error
     if len(roots) != 1 or not isinstance(roots[0], yaml.MappingNode):
-        raise InputError(f"{path}:1: expected one YAML document, a mapping with the keys `matrix` and `suites`")
+        raise InputError(
+            f"{path}:1: expected one YAML document, a mapping with the keys `matrix` and `suites`"
+        )
     document.data = _convert(roots[0], (), document)
     return document
 
@@ -88,17 +101,27 @@ def _check_size(path: Path, content: bytes) -> None:
         else:
             total += 1
         if total > limits.YAML_NODES:
-            raise InputError(f"{path} is over the limit of {limits.YAML_NODES:,} values, with its aliases expanded")
+            raise InputError(
+                f"{path} is over the limit of {limits.YAML_NODES:,} values, with its aliases expanded"
+            )
         if len(nest) > limits.YAML_DEPTH:
-            raise InputError(f"{path} is nested deeper than the limit of {limits.YAML_DEPTH} levels")
+            raise InputError(
+                f"{path} is nested deeper than the limit of {limits.YAML_DEPTH} levels"
+            )
 
 
 def _explain(path: Path, content: bytes, error: yaml.YAMLError) -> str:
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
-        return f"{path} is not UTF-8 or UTF-16 text ({' '.join(str(error).split())}); save it as UTF-8"
+        return (
+            f"{path} is not UTF-8 or UTF-16 text ({' '.join(str(error).split())}); save it as UTF-8"
+        )
     number = error.problem_mark.line
     line = b"".join(content.splitlines()[number : number + 1])
-    hint = "indent with spaces, not tabs" if b"\t" in line else "check the indentation, and quote any text with >*{[:#"
+    hint = (
+        "indent with spaces, not tabs"
+        if b"\t" in line
+        else "check the indentation, and quote any text with >*{[:#"
+    )
     opened = error.context_mark.line if error.context_mark else number
     context = f" {error.context} from line {opened + 1}" if opened != number else ""
     return f"{path}:{number + 1}: not valid YAML: {error.problem}{context}; {hint}"
@@ -107,7 +130,9 @@ def _explain(path: Path, content: bytes, error: yaml.YAMLError) -> str:
 def _convert(node: yaml.Node, place: Place, document: Document) -> Any:
     document.lines.setdefault(place, node.start_mark.line + 1)
     if len(place) > limits.YAML_DEPTH:
-        raise InputError(f"{document.path} is nested deeper than the limit of {limits.YAML_DEPTH} levels")
+        raise InputError(
+            f"{document.path} is nested deeper than the limit of {limits.YAML_DEPTH} levels"
+        )
     if not node.tag.startswith("tag:yaml.org,2002:") or "python/" in node.tag:
         document.complain(place, f"YAML reads {node.tag!r} as a tag; put the value in quotes")
     if isinstance(node, yaml.ScalarNode):
@@ -135,9 +160,13 @@ def _entries(node: yaml.Node, place: Place, document: Document) -> dict[str, tup
                 else:
                     document.mistakes.add((line, "<< merges only mappings"))
         elif not isinstance(key, yaml.ScalarNode):
-            document.mistakes.add((line, "a key must be text; quote a value that starts with { or ["))
+            document.mistakes.add(
+                (line, "a key must be text; quote a value that starts with { or [")
+            )
         elif key.value in own:
-            document.mistakes.add((line, f"repeated key {key.value!r}, also on line {own[key.value][0]}; keep one"))
+            document.mistakes.add(
+                (line, f"repeated key {key.value!r}, also on line {own[key.value][0]}; keep one")
+            )
         else:
             own[key.value] = (line, value)
     return merged | own

@@ -9,13 +9,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from orchestrator import selectors, text, versions
 from orchestrator.matrix import axes, values
 from orchestrator.matrix.cells import HOST_AXES, Cell, make_cell
 from orchestrator.matrix.document import Document, read_document, suggest
 from orchestrator.matrix.settings import KnownIssueEntry, Settings, Suite
 from orchestrator.matrix.validation import describe, validated
-from orchestrator.results.model import KnownIssue
+from orchestrator.model.results import KnownIssue
+from orchestrator.support import selectors, text, versions
+from orchestrator.support.folders import matching
 
 _SECTIONS = ("matrix", "suites", "known_issues")
 
@@ -31,7 +32,9 @@ class Choices:
     toolkits: Sequence[str] = ()  # stands in for matrix.cuda
 
     def take(self, cell_id: str, values: Mapping[str, str]) -> bool:
-        return (not self.cells or cell_id in self.cells) and selectors.matches(parse_only(self.only), values)
+        return (not self.cells or cell_id in self.cells) and selectors.matches(
+            parse_only(self.only), values
+        )
 
 
 @dataclass(frozen=True)
@@ -66,14 +69,19 @@ def load_matrix(path: Path, choices: Choices | None = None) -> Matrix:
         if every_axes and not any(selectors.matches(suite.when, each) for each in every_axes):
             document.complain(("suites", name, "when"), axes.why_unmatched(suite.when, every_axes))
     known_issues = _known_issues(document, every_axes)
-    cells = _with_distinct_ids([make_cell(each, settings, flags, suites, document) for each in combinations])
+    cells = _with_distinct_ids(
+        [make_cell(each, settings, flags, suites, document) for each in combinations]
+    )
     for pattern in {pattern for cell in cells for pattern in cell.settings.setup_files}:
         _check_glob(path.parent, pattern, ("setup_files",), document)
     chosen = _choose(cells, choices, suites, document) if cells else []
     if choices.toolkits and chosen:
         like = next(each for each in combinations if each.axes == chosen[-1].axes)
         stand_ins = [replace(like, axes=like.axes | {"cuda": cuda}) for cuda in choices.toolkits]
-        chosen = [_with_suites(make_cell(each, settings, flags, suites, document), choices) for each in stand_ins]
+        chosen = [
+            _with_suites(make_cell(each, settings, flags, suites, document), choices)
+            for each in stand_ins
+        ]
     document.raise_mistakes()
     chosen.sort(key=lambda cell: [versions.natural_key(value) for value in cell.axes.values()])
     return Matrix(path, settings, tuple(chosen), suites, known_issues, choices)
@@ -84,7 +92,9 @@ def _flags(flags: Mapping[str, Any], document: Document) -> dict[str, Any]:
         checked = Settings.model_validate(flags)
     except ValidationError as error:
         for problem in error.errors():
-            document.complain_of_flag(f"--{str(problem['loc'][0]).replace('_', '-')}: {describe(problem, Settings)}")
+            document.complain_of_flag(
+                f"--{str(problem['loc'][0]).replace('_', '-')}: {describe(problem, Settings)}"
+            )
         return {}
     return {name: getattr(checked, name) for name in flags}
 
@@ -92,7 +102,9 @@ def _flags(flags: Mapping[str, Any], document: Document) -> dict[str, Any]:
 def _suites(document: Document) -> dict[str, Suite]:
     section = document.data.get("suites")
     if not isinstance(section, dict) or not section:
-        document.complain(("suites",), "name at least one suite, as in `suites: {unit: {run: ./tests}}`")
+        document.complain(
+            ("suites",), "name at least one suite, as in `suites: {unit: {run: ./tests}}`"
+        )
         return {}
     suites = {}
     for name, data in section.items():
@@ -103,7 +115,9 @@ def _suites(document: Document) -> dict[str, Suite]:
         folder = document.path.parent / suite.path
         if not folder.is_dir():
             siblings = sorted(each.name for each in folder.parent.glob("[!.]*") if each.is_dir())
-            hint = suggest(folder.name, siblings) if siblings else "it is relative to the matrix file"
+            hint = (
+                suggest(folder.name, siblings) if siblings else "it is relative to the matrix file"
+            )
             document.complain((*place, "path"), f"there is no folder {suite.path!r}; {hint}")
         else:
             for pattern in suite.files:
@@ -113,16 +127,21 @@ def _suites(document: Document) -> dict[str, Suite]:
                 (*place, "run"),
                 "with a framework this is one simple command, with no comment or redirection; `before` takes the rest",
             )
-        for key in suite.model_fields_set & {"test_timeout", "retries"} if "framework" not in (data or ()) else ():
-            document.complain((*place, key), "needs a framework; add `framework: gtest`, pytest or ctest, or remove it")
+        for key in (
+            suite.model_fields_set & {"test_timeout", "retries"}
+            if "framework" not in (data or ())
+            else ()
+        ):
+            document.complain(
+                (*place, key),
+                "needs a framework; add `framework: gtest`, pytest or ctest, or remove it",
+            )
         for key in suite.model_fields_set & {"gpus", "gpu_memory"} if not suite.gpu else ():
             document.complain((*place, key), "contradicts `gpu: false`; remove one")
     return suites
 
 
 def _check_glob(folder: Path, pattern: str, place: tuple[str, ...], document: Document) -> None:
-    from orchestrator.build.selection import matching
-
     if not any(matching(folder, pattern)):
         document.complain(place, f"{pattern!r} matches nothing in {folder}; correct or remove it")
 
@@ -135,7 +154,9 @@ def _known_issues(document: Document, every_axes: list[dict[str, str]]) -> tuple
         place = ("known_issues", index)
         entry = validated(KnownIssueEntry, data, place, document)
         if isinstance(data, dict) and bool(data.get("test")) == bool(data.get("build")):
-            document.complain(place, "needs either `test`, a glob over test ids, or `build`, a suite's name")
+            document.complain(
+                place, "needs either `test`, a glob over test ids, or `build`, a suite's name"
+            )
         for key in entry.when.keys() - set(keys) if every_axes else ():
             document.complain((*place, "when", key), f"is not an axis; {suggest(key, keys)}")
         issues.append(KnownIssue(**dict(entry)))
@@ -146,10 +167,15 @@ def _with_distinct_ids(cells: list[Cell]) -> list[Cell]:
     """Ids name folders, and some file systems ignore case."""
     uses = Counter(cell.id.lower() for cell in cells)
     ids = [
-        cell.id if uses[cell.id.lower()] == 1 else text.safe_name(",".join(map("=".join, cell.axes.items())))
+        cell.id
+        if uses[cell.id.lower()] == 1
+        else text.safe_name(",".join(map("=".join, cell.axes.items())))
         for cell in cells
     ]
-    return [replace(cell, id=name, chosen_by=f"--cell {name}") for cell, name in zip(cells, ids, strict=True)]
+    return [
+        replace(cell, id=name, chosen_by=f"--cell {name}")
+        for cell, name in zip(cells, ids, strict=True)
+    ]
 
 
 def parse_only(only: Sequence[str]) -> dict[str, list[str]]:
@@ -166,27 +192,35 @@ def parse_only(only: Sequence[str]) -> dict[str, list[str]]:
     return selector
 
 
-def _choose(cells: list[Cell], choices: Choices, suites: Mapping[str, Suite], document: Document) -> list[Cell]:
+def _choose(
+    cells: list[Cell], choices: Choices, suites: Mapping[str, Suite], document: Document
+) -> list[Cell]:
     for name in choices.suites:
         if name not in suites:
             document.complain_of_flag(f"--suite {name}: no such suite; {suggest(name, suites)}")
     ids = [cell.id for cell in cells]
     for wanted in set(choices.cells) - set(ids):
         is_open = any(cell.axes.get(axis) == "all" for cell in cells for axis in HOST_AXES)
-        hint = "; `--only driver=...` or `--only gpu=...` picks one kind of `all`" if is_open else ""
+        hint = (
+            "; `--only driver=...` or `--only gpu=...` picks one kind of `all`" if is_open else ""
+        )
         document.complain_of_flag(f"--cell {wanted}: no such cell; {suggest(wanted, ids)}{hint}")
     try:
         selector = parse_only(choices.only)
     except ValueError as error:
         document.complain_of_flag(f"--only: {error}")
         return []
-    cells = [_narrowed(cell, selector) for cell in cells if not choices.cells or cell.id in choices.cells]
+    cells = [
+        _narrowed(cell, selector) for cell in cells if not choices.cells or cell.id in choices.cells
+    ]
     every_axes = [dict(cell.axes) for cell in cells]
     parts = [{key: [wanted]} for key, alternatives in selector.items() for wanted in alternatives]
     for part in [*parts, selector] if cells else []:
         if not any(selectors.matches(part, each) for each in every_axes):
             document.complain_of_flag(f"--only: {axes.why_unmatched(part, every_axes)}")
-    chosen = [_with_suites(cell, choices) for cell in cells if selectors.matches(selector, cell.axes)]
+    chosen = [
+        _with_suites(cell, choices) for cell in cells if selectors.matches(selector, cell.axes)
+    ]
     if chosen and suites and not document.mistakes and not any(cell.suites for cell in chosen):
         document.complain_of_flag("no chosen cell has a chosen suite; see the suites' `when`")
     return chosen
@@ -194,11 +228,17 @@ def _choose(cells: list[Cell], choices: Choices, suites: Mapping[str, Suite], do
 
 def _narrowed(cell: Cell, selector: selectors.Selector) -> Cell:
     """`--only driver=535` picks that value out of `driver: all`."""
-    picked = {key: selector[key][0] for key in HOST_AXES if cell.axes.get(key) == "all" and key in selector}
+    picked = {
+        key: selector[key][0]
+        for key in HOST_AXES
+        if cell.axes.get(key) == "all" and key in selector
+    }
     narrowed = {**cell.axes, **picked}
     return replace(cell, axes=narrowed, id=text.cell_id(narrowed)) if picked else cell
 
 
 def _with_suites(cell: Cell, choices: Choices) -> Cell:
     wanted = choices.suites or cell.suites
-    return replace(cell, suites={name: suite for name, suite in cell.suites.items() if name in wanted})
+    return replace(
+        cell, suites={name: suite for name, suite in cell.suites.items() if name in wanted}
+    )

@@ -5,10 +5,22 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from orchestrator.matrix import values
-from orchestrator.matrix.values import Archs, Command, Commands, Duration, Selector, Size, Text, Texts, Variable
+from orchestrator.matrix.values import (
+    Archs,
+    Command,
+    Commands,
+    Duration,
+    Selector,
+    Size,
+    Text,
+    Texts,
+    Variable,
+)
 
 Sanitizer = Literal["none", "memcheck", "racecheck", "initcheck", "synccheck"]
-ToolkitLibrary = Literal["cublas", "cusparse", "cusolver", "cufft", "curand", "nvrtc", "npp", "nvjpeg", "driver"]
+ToolkitLibrary = Literal[
+    "cublas", "cusparse", "cusolver", "cufft", "curand", "nvrtc", "npp", "nvjpeg", "driver"
+]
 
 
 class Model(BaseModel):
@@ -20,47 +32,75 @@ class Suite(Model):
 
     run: Command = Field(description="Runs the tests. With a framework, one simple command.")
     path: Text = Field(".", description="The folder that is baked in, relative to the matrix file.")
-    files: values.InsidePaths = Field((), description="Globs under path to bake in, in place of the default choice.")
+    files: values.InsidePaths = Field(
+        (), description="Globs under path to bake in, in place of the default choice."
+    )
     workdir: values.InsidePath = Field(".", description="Where before and run start, under path.")
     build: Commands = Field((), description="Compiles the suite in path, without a GPU.")
     before: Commands = Field((), description="Runs once before the tests. Its exports and cd last.")
-    framework: Literal["gtest", "pytest", "ctest"] | None = Field(None, description="Adds flags and isolates failures.")
-    junit: Texts = Field((), description="Globs of JUnit files that run writes, beside those in $RESULTS_DIR.")
+    framework: Literal["gtest", "pytest", "ctest"] | None = Field(
+        None, description="Adds flags and isolates failures."
+    )
+    junit: Texts = Field(
+        (), description="Globs of JUnit files that run writes, beside those in $RESULTS_DIR."
+    )
     timeout: Duration = Field(3600, description="For the whole suite.")
     test_timeout: Duration = Field(600, description="For one test; needs a framework.")
     build_timeout: Duration = Field(4 * 3600, description="For the build.")
-    retries: int = Field(0, ge=0, le=20, description="Reruns of a failed test; one that then passes is flaky.")
+    retries: int = Field(
+        0, ge=0, le=20, description="Reruns of a failed test; one that then passes is flaky."
+    )
     allow_flaky: bool | None = Field(None, description="Flaky tests do not fail the run.")
     gpu: bool = Field(True, description="Whether the suite needs a GPU.")
     gpus: int = Field(1, ge=1, description="How many GPUs it needs at once.")
-    gpu_memory: Size | None = Field(None, description="The most GPU memory it uses; lets it share a GPU.")
+    gpu_memory: Size | None = Field(
+        None, description="The most GPU memory it uses; lets it share a GPU."
+    )
     split: bool = Field(True, description="Whether a long run may be split over idle GPUs.")
     when: Selector = Field({}, description="The cells that have this suite.")
     env: dict[Variable, Text] = Field({}, description="Variables for this suite.")
-    packages: Texts = Field((), description="conda-forge packages, fetched only if this suite runs.")
+    packages: Texts = Field(
+        (), description="conda-forge packages, fetched only if this suite runs."
+    )
     libraries: Annotated[tuple[ToolkitLibrary, ...], values.Listed] = Field(
         (), description="Toolkit libraries to add where the toolkit comes from conda-forge."
     )
-    cuda_libraries: Literal["toolkit", "bundled"] = Field("toolkit", description="Whose CUDA libraries it loads.")
-    sanitizer: Sanitizer | None = Field(None, description="Runs the tests under this compute-sanitizer tool.")
+    cuda_libraries: Literal["toolkit", "bundled"] = Field(
+        "toolkit", description="Whose CUDA libraries it loads."
+    )
+    sanitizer: Sanitizer | None = Field(
+        None, description="Runs the tests under this compute-sanitizer tool."
+    )
 
 
 class CellSettings(Model):
     """Settings that an include entry can change for its cells."""
 
-    image: Text = Field("", description="The base image. Default: nvidia/cuda:{cuda_full}-devel-{os}.")
+    image: Text = Field(
+        "", description="The base image. Default: nvidia/cuda:{cuda_full}-devel-{os}."
+    )
     toolkit: Literal["image", "conda"] = Field("image", description="Where the toolkit comes from.")
     packages: Texts = Field((), description="conda-forge packages.")
-    setup: Commands = Field((), description="Run as root before the suites are added; containers only.")
+    setup: Commands = Field(
+        (), description="Run as root before the suites are added; containers only."
+    )
     setup_files: values.InsidePaths = Field((), description="All that setup sees.")
     arch: Archs = Field((), description="CUDAARCHS. Default: the GPU at hand.")
     env: dict[Variable, Text] = Field({}, description="Variables for setup, builds and tests.")
     pass_env: values.Variables = Field((), description="Host variables to hand on; never stored.")
-    incompatible: Literal["fail", "skip"] = Field("fail", description="For cells that the driver or GPU cannot run.")
-    forward_compat: bool = Field(False, description="Let the image's compat libraries replace an older driver.")
-    allow_failure: bool = Field(False, description="The cell is shown, but does not affect the exit code.")
+    incompatible: Literal["fail", "skip"] = Field(
+        "fail", description="For cells that the driver or GPU cannot run."
+    )
+    forward_compat: bool = Field(
+        False, description="Let the image's compat libraries replace an older driver."
+    )
+    allow_failure: bool = Field(
+        False, description="The cell is shown, but does not affect the exit code."
+    )
     allow_flaky: bool = Field(False, description="Flaky tests do not fail the run.")
-    sanitizer: Sanitizer = Field("none", description="Runs GPU suites under this compute-sanitizer tool.")
+    sanitizer: Sanitizer = Field(
+        "none", description="Runs GPU suites under this compute-sanitizer tool."
+    )
     shm_size: Size = Field(8 * 2**30, description="The size of /dev/shm.")
     memory: Size | None = Field(None, description="A memory limit for each test container.")
     network: Text = Field("", description="The Docker network of setup, builds and tests.")
@@ -77,19 +117,29 @@ class Kubernetes(Model):
     tolerations: tuple[dict[str, Text], ...] = ()
     resources: dict[Literal["requests", "limits"], dict[str, Text]] = {}
     max_jobs: int = Field(default=16, ge=1, description="Jobs in flight.")
-    queue_timeout: Duration = Field(default=3600, description="How long a pod may wait for a node that is busy.")
+    queue_timeout: Duration = Field(
+        default=3600, description="How long a pod may wait for a node that is busy."
+    )
 
 
 class Settings(CellSettings):
     """All top-level settings."""
 
-    engine: Literal["docker", "local", "auto", "kubernetes"] = Field("docker", description="Where cells run.")
+    engine: Literal["docker", "local", "auto", "kubernetes"] = Field(
+        "docker", description="Where cells run."
+    )
     gpus: values.Gpus = Field("all", description="all, none, auto, a count, device=0,1 or a UUID.")
-    hosts: Texts = Field((), description="Docker endpoints: context names, ssh://, tcp:// or unix:// addresses.")
+    hosts: Texts = Field(
+        (), description="Docker endpoints: context names, ssh://, tcp:// or unix:// addresses."
+    )
     registry: Text = Field("", description="The repository that `build --push` filled.")
     pull: Literal["missing", "always"] = Field("missing", description="When to pull a base image.")
-    cache: Literal["readwrite", "readonly", "off"] = Field("readwrite", description="Use of the compiler cache.")
-    cache_scope: Text = Field("", description="Keeps this run's compiler cache and images apart from others'.")
+    cache: Literal["readwrite", "readonly", "off"] = Field(
+        "readwrite", description="Use of the compiler cache."
+    )
+    cache_scope: Text = Field(
+        "", description="Keeps this run's compiler cache and images apart from others'."
+    )
     kubernetes: Kubernetes = Field(default_factory=Kubernetes)
 
 
@@ -100,7 +150,9 @@ class KnownIssueEntry(Model):
     test: Text = Field("", description="A glob over test ids.")
     build: Text = Field("", description="A glob over the suites whose build fails.")
     when: Selector = Field({}, description="The cells where it fails: axes, driver, gpu and arch.")
-    message: values.Pattern = Field("", description="A regular expression that the failure must contain.")
+    message: values.Pattern = Field(
+        "", description="A regular expression that the failure must contain."
+    )
     url: Text = ""
 
 

@@ -24,10 +24,14 @@ _EXPECTED = {
 }
 
 
-def validated(model: type[M], data: Any, place: Place, document: Document, also: tuple[str, ...] = ()) -> M:
+def validated(
+    model: type[M], data: Any, place: Place, document: Document, also: tuple[str, ...] = ()
+) -> M:
     """Faulty keys fall back to their defaults. `also` names keys that are valid here but checked elsewhere."""
     if not isinstance(data, dict):
-        document.complain(place, f"expected a mapping with keys such as {', '.join(list(model.model_fields)[:3])}")
+        document.complain(
+            place, f"expected a mapping with keys such as {', '.join(list(model.model_fields)[:3])}"
+        )
         return model.model_construct()
     given = {key: value for key, value in data.items() if value is not None and key not in also}
     for key in data.keys() - given.keys() - model.model_fields.keys() - set(also):

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
-from orchestrator import versions
 from orchestrator.cuda import hardware
+from orchestrator.support import versions
 
 _SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _BYTES = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
@@ -70,7 +70,9 @@ def _pattern(text: str) -> str:
     try:
         re.compile(text)
     except re.error as error:
-        raise ValueError(f"not a regular expression ({error}); put \\ before special characters") from error
+        raise ValueError(
+            f"not a regular expression ({error}); put \\ before special characters"
+        ) from error
     return text
 
 
@@ -97,7 +99,10 @@ def _blanked(found: re.Match[str]) -> str:
 def split_last_command(script: str) -> tuple[str, str]:
     """At the last newline, `;` or `&&` that starts a command."""
     masked = re.sub(rf"{_QUOTED}|(?<!\S)#.*|\|\s*\n", _blanked, script)
-    start = max((found.end() for found in re.finditer(r"(?:&&|[;\n])\s*?(?=[ \t]*[^\s;])", masked)), default=0)
+    start = max(
+        (found.end() for found in re.finditer(r"(?:&&|[;\n])\s*?(?=[ \t]*[^\s;])", masked)),
+        default=0,
+    )
     return script[:start], script[start:]
 
 
@@ -122,7 +127,9 @@ Variables = Annotated[tuple[Variable, ...], _LISTED, _ONE_OR_MORE]
 InsidePath = Annotated[str, AfterValidator(_inside)]
 InsidePaths = Annotated[tuple[InsidePath, ...], _LISTED, _ONE_OR_MORE]
 Archs = Annotated[tuple[Annotated[str, AfterValidator(arch)], ...], _LISTED, _ONE_OR_MORE]
-Selector = dict[str, Annotated[tuple[Annotated[str, AfterValidator(_wanted)], ...], _LISTED, _ONE_OR_MORE]]
+Selector = dict[
+    str, Annotated[tuple[Annotated[str, AfterValidator(_wanted)], ...], _LISTED, _ONE_OR_MORE]
+]
 Pattern = Annotated[str, AfterValidator(_pattern), _ONE]
 Gpus = Annotated[str, AfterValidator(hardware.check_selection), _ONE]
 Listed = _LISTED

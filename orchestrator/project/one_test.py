@@ -7,7 +7,7 @@ import shlex
 from orchestrator.execution import sanitizer
 from orchestrator.matrix.settings import Suite
 from orchestrator.matrix.values import split_assignments
-from orchestrator.results.model import Row
+from orchestrator.model.results import Row
 
 # pytest's own -k matches parts of names, and so cannot choose just one test.
 _PYTEST_PLUGIN = """def pytest_collection_modifyitems(items):
@@ -25,7 +25,10 @@ def script(suite: Suite, row: Row, tool: str) -> str:
     wrapper = sanitizer.wrapper(tool)
     if not suite.framework:
         # The command's own status need not show the failure, so the test's entry in its JUnit files decides.
-        places = " ".join(re.sub(r"([^\w*?/.\[\]-])", r"\\\1", each.partition("**")[0] or ".") for each in suite.junit)
+        places = " ".join(
+            re.sub(r"([^\w*?/.\[\]-])", r"\\\1", each.partition("**")[0] or ".")
+            for each in suite.junit
+        )
         judge = _JUDGE_BY_JUNIT.format(places=places, pattern=shlex.quote(_entry_pattern(row)))
         return "\n".join([*lines, f"{wrapper}/bin/sh -ec {shlex.quote(suite.run)} || true", judge])
     assignments, command = split_assignments(suite.run)
@@ -33,10 +36,20 @@ def script(suite: Suite, row: Row, tool: str) -> str:
     if suite.framework == "gtest":
         arguments = [f"--gtest_filter={row.classname}.{row.name or '*'}"]
     elif suite.framework == "ctest":
-        arguments = ["--output-on-failure", "--no-tests=error", "-R", f"^{re.escape(row.classname)}$"]
+        arguments = [
+            "--output-on-failure",
+            "--no-tests=error",
+            "-R",
+            f"^{re.escape(row.classname)}$",
+        ]
     else:
-        plugin = _PYTEST_PLUGIN.format(wanted=f"{row.classname}.{row.name}".replace("::", ".").replace("/", "."))
-        lines += [f"printf %s {shlex.quote(plugin)} >/results/one_test.py", 'export PYTHONPATH="$PYTHONPATH:/results"']
+        plugin = _PYTEST_PLUGIN.format(
+            wanted=f"{row.classname}.{row.name}".replace("::", ".").replace("/", ".")
+        )
+        lines += [
+            f"printf %s {shlex.quote(plugin)} >/results/one_test.py",
+            'export PYTHONPATH="$PYTHONPATH:/results"',
+        ]
         arguments = ["-p", "one_test"] if row.classname else ["--collect-only"]
     return "\n".join([*lines, f"{wrapper}{command} {shlex.join(arguments)}"])
 
@@ -45,7 +58,10 @@ def _entry_pattern(row: Row) -> str:
     """Producers escape different characters, and the reader may have added to a name that several tests share."""
 
     def spelled(text: str) -> str:
-        return "".join(each if each.isalnum() and each.isascii() else "(.|..|...|&[#a-zA-Z0-9]+;)" for each in text)
+        return "".join(
+            each if each.isalnum() and each.isascii() else "(.|..|...|&[#a-zA-Z0-9]+;)"
+            for each in text
+        )
 
     names = dict.fromkeys([row.name, re.sub(r"( \[[^\]]*\])?( #\d+)?$", "", row.name, count=1)])
     name = f" name=[\"']({'|'.join(map(spelled, names))})[\"']"

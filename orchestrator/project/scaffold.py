@@ -7,14 +7,14 @@ from typing import Any
 
 import yaml
 
-from orchestrator import files, versions
 from orchestrator.build.packages import OLDEST_TOOLKIT
 from orchestrator.build.selection import select
 from orchestrator.cuda import compatibility
 from orchestrator.cuda.hardware import Hardware
-from orchestrator.errors import InputError
 from orchestrator.matrix.settings import json_schema
 from orchestrator.project.detect.proposal import Proposal
+from orchestrator.support import files, versions
+from orchestrator.support.errors import InputError
 
 MATRIX = "matrix.yaml"
 _SCHEMA = "matrix.schema.json"
@@ -28,7 +28,9 @@ class _Readable(yaml.SafeDumper):
         return True
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style="|" if "\n" in data else None)
+        return self.represent_scalar(
+            "tag:yaml.org,2002:str", data, style="|" if "\n" in data else None
+        )
 
     def represent_list(self, data: Any) -> yaml.SequenceNode:
         return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=True)
@@ -49,8 +51,12 @@ def toolkits_for(hardware: Hardware, major: str, containers: bool) -> list[str]:
 
 
 def matrix_text(proposal: Proposal, toolkits: list[str], gpu: bool) -> str:
-    suites = {name: suite | ({} if gpu else {"gpu": False}) for name, suite in proposal.suites.items()}
-    body = yaml.dump({**proposal.settings, "suites": suites}, Dumper=_Readable, sort_keys=False, width=200)
+    suites = {
+        name: suite | ({} if gpu else {"gpu": False}) for name, suite in proposal.suites.items()
+    }
+    body = yaml.dump(
+        {**proposal.settings, "suites": suites}, Dumper=_Readable, sort_keys=False, width=200
+    )
     return (
         f"matrix:\n  cuda: [{', '.join(toolkits)}]\n\n"
         "# Each cell pulls an nvidia/cuda devel image. `toolkit: conda` fetches a tenth as much.\n"

@@ -3,7 +3,7 @@
 from html import escape
 
 from orchestrator.report.digest import Digest
-from orchestrator.text import one_line
+from orchestrator.support.text import one_line
 
 _GREY, _GREEN, _PURPLE, _AMBER, _RED = "#555", "#1a7f37", "#7147c2", "#946200", "#cf222e"
 _PADDING = 7
@@ -37,7 +37,9 @@ def _results(digest: Digest) -> list[tuple[str, str]]:
         ("unverified", " unverified", _AMBER),
     ):
         if toolkits[result]:
-            segments.append((" | ".join(one_line(name, 40) for name in toolkits[result]) + suffix, colour))
+            segments.append(
+                (" | ".join(one_line(name, 40) for name in toolkits[result]) + suffix, colour)
+            )
     if toolkits["failed"]:
         segments.append((f"{len(toolkits['failed'])} failed", _RED))
     if toolkits["incomplete"]:

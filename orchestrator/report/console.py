@@ -9,7 +9,7 @@ from orchestrator.report.console_table import MOST_CELLS, table_lines
 from orchestrator.report.digest import Digest
 from orchestrator.report.terminal import emit, padded, painted, width_of
 from orchestrator.report.words import FINDINGS, ISSUE_STATES, duration, issue_scope, listed
-from orchestrator.text import count, one_line
+from orchestrator.support.text import count, one_line
 
 _MOST_FINDINGS = 12
 _MOST_LINES = 15
@@ -18,7 +18,13 @@ _MOST_LINES = 15
 def print_report(digest: Digest, page: Path) -> None:
     changes = [] if digest.run.changes is None else change_lines(digest.run.changes, _MOST_LINES)
     width = shutil.get_terminal_size((140, 0)).columns
-    sections = (_findings(digest), changes, _known_issues(digest), table_lines(digest, width), _cells(digest))
+    sections = (
+        _findings(digest),
+        changes,
+        _known_issues(digest),
+        table_lines(digest, width),
+        _cells(digest),
+    )
     blocks = ["\n".join(section) for section in (*sections, _verdict(digest, page))]
     emit("\n" + "\n\n".join(filter(None, blocks)))
 
@@ -34,7 +40,11 @@ def _findings(digest: Digest) -> Iterator[str]:
         if finding.tests:
             lines.append(f"{count(len(finding.tests), 'test')}: {listed(finding.tests, 2)}")
         if finding.file:
-            lines.append(one_line(f"at {finding.file}:{finding.line}" if finding.line else f"in {finding.file}"))
+            lines.append(
+                one_line(
+                    f"at {finding.file}:{finding.line}" if finding.line else f"in {finding.file}"
+                )
+            )
         if tone in ("bad", "warn"):
             lines += [one_line(note, 500) for note in finding.notes[:4]]
             if command := digest.rerun(finding):
@@ -50,7 +60,9 @@ def _known_issues(digest: Digest) -> Iterator[str]:
     if fixed or unmatched:
         yield painted("Known issues", bold=True)
     for issue in fixed[:_MOST_LINES]:
-        yield painted(f"  {issue.state}: {one_line(issue_scope(issue))} ({ISSUE_STATES[issue.state]})")
+        yield painted(
+            f"  {issue.state}: {one_line(issue_scope(issue))} ({ISSUE_STATES[issue.state]})"
+        )
     if len(fixed) > _MOST_LINES:
         yield f"  Left out: {len(fixed) - _MOST_LINES:,} more that are fixed."
     if unmatched:
@@ -60,13 +72,19 @@ def _known_issues(digest: Digest) -> Iterator[str]:
 def _cells(digest: Digest) -> Iterator[str]:
     standings = digest.standings
     if len(standings) > MOST_CELLS:
-        worst = sorted(standings, key=lambda s: (s.look.tone != "bad", s.look.tone == "good"))[:MOST_CELLS]
+        worst = sorted(standings, key=lambda s: (s.look.tone != "bad", s.look.tone == "good"))[
+            :MOST_CELLS
+        ]
         standings = sorted(worst, key=lambda standing: standing.index)
     id_width = max((width_of(standing.cell.id) for standing in standings), default=0)
     label_width = max((len(standing.label) for standing in standings), default=0)
     for standing in standings:
-        facts = "; ".join(filter(None, [standing.tally, *standing.marks, one_line(standing.cell.reason)]))
-        name = painted(f"{standing.index + 1:>{len(str(len(digest.standings)))}}  {padded(standing.cell.id, id_width)}")
+        facts = "; ".join(
+            filter(None, [standing.tally, *standing.marks, one_line(standing.cell.reason)])
+        )
+        name = painted(
+            f"{standing.index + 1:>{len(str(len(digest.standings)))}}  {padded(standing.cell.id, id_width)}"
+        )
         yield f"{name}  {painted(standing.label.ljust(label_width), standing.look.tone)}  {painted(facts)}"
     if len(standings) < len(digest.standings):
         yield f"Left out: {count(len(digest.standings) - len(standings), 'more cell')}, none of them worse."

@@ -3,12 +3,12 @@
 from functools import cached_property
 from typing import NamedTuple
 
+from orchestrator.model.results import Finding, KnownIssue, Run
 from orchestrator.report.notices import notices_of
 from orchestrator.report.rows import Rows
 from orchestrator.report.standing import Standing, headline_of, standing_of, toolkits_by_result
 from orchestrator.report.words import FINDINGS, ISSUE_STATES, OUTCOMES, rerun_command
-from orchestrator.results.model import Finding, KnownIssue, Run
-from orchestrator.versions import natural_key
+from orchestrator.support.versions import natural_key
 
 _MOST_OVERVIEW_COLUMNS = 13
 _MOST_OVERVIEW_SUITES = 8
@@ -28,7 +28,9 @@ class Digest:
         self.run = run
         self.exit_code = run.exit_code if exit_code is None else exit_code
         self.rows = Rows(run)
-        self.standings = [standing_of(i, cell, self.rows.counts[i]) for i, cell in enumerate(run.cells)]
+        self.standings = [
+            standing_of(i, cell, self.rows.counts[i]) for i, cell in enumerate(run.cells)
+        ]
         self.headline = headline_of(run, self.standings, self.exit_code)
         self.notices = notices_of(run)
         self.suites = list(dict.fromkeys(suite.name for cell in run.cells for suite in cell.suites))
@@ -44,14 +46,18 @@ class Digest:
     @cached_property
     def other_axes(self) -> list[str]:
         """Those, besides the toolkit, that tell cells apart."""
-        varying = [axis for axis in self.axes if len({cell.axes.get(axis) for cell in self.run.cells}) > 1]
+        varying = [
+            axis for axis in self.axes if len({cell.axes.get(axis) for cell in self.run.cells}) > 1
+        ]
         return [axis for axis in varying if axis != self.toolkit_axis]
 
     @cached_property
     def headings(self) -> list[list[str]]:
         """For each cell, one value for each axis that matters; or its id, where the axes do not tell cells apart."""
         axes = [self.toolkit_axis, *self.other_axes]
-        headings = [[_named(axis, cell.axes.get(axis, "")) for axis in axes] for cell in self.run.cells]
+        headings = [
+            [_named(axis, cell.axes.get(axis, "")) for axis in axes] for cell in self.run.cells
+        ]
         distinct = self.axes and len(set(map(tuple, headings))) == len(headings)
         return headings if distinct else [[cell.id] for cell in self.run.cells]
 

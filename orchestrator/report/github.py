@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from orchestrator.model.results import Finding
 from orchestrator.report.digest import Digest
 from orchestrator.report.terminal import emit, inert
 from orchestrator.report.words import FINDINGS, ISSUE_STATES, issue_scope, listed
-from orchestrator.results.model import Finding
-from orchestrator.text import count, one_line
+from orchestrator.support.text import count, one_line
 
 _MOST_OF_A_LEVEL = 9  # GitHub keeps ten for a step, and the runner adds one when the step fails
 _LONGEST_MESSAGE = 4000
@@ -33,7 +33,10 @@ def _add_summary(path: Path, markdown: str) -> None:
     with path.open("ab") as stream:
         text = markdown.encode()
         if stream.tell() + len(text) > _SUMMARY_BYTES - 1000:
-            text = text.partition(b"\n")[0] + b"\n\n*Left out for size: the rest of this report. See report.md.*\n"
+            text = (
+                text.partition(b"\n")[0]
+                + b"\n\n*Left out for size: the rest of this report. See report.md.*\n"
+            )
         stream.write(text + b"\n")
 
 
@@ -57,7 +60,9 @@ def _annotations(digest: Digest) -> Iterator[str]:
         else:
             left_out += 1
     if left_out:
-        yield _command("notice", {}, f"Left out: {count(left_out, 'more annotation')}. See the summary.")
+        yield _command(
+            "notice", {}, f"Left out: {count(left_out, 'more annotation')}. See the summary."
+        )
 
 
 def _candidates(digest: Digest) -> Iterator[tuple[str, Mapping[str, str], str]]:
@@ -65,14 +70,20 @@ def _candidates(digest: Digest) -> Iterator[tuple[str, Mapping[str, str], str]]:
         yield "warning", {"title": "What limits this result"}, "\n".join(digest.notices)
     for finding in digest.run.findings:
         if level := _LEVELS.get(finding.kind):
-            allowed = all(digest.run.cells[digest.cell_index[cell]].allow_failure for cell in finding.cells)
+            allowed = all(
+                digest.run.cells[digest.cell_index[cell]].allow_failure for cell in finding.cells
+            )
             tolerated = digest.exit_code == 0 or (allowed and finding.cells)
             title = one_line(f"{FINDINGS[finding.kind][0]}: {finding.title}", 200)
             properties = {**_location(finding, digest.run.matrix), "title": title}
             yield "warning" if tolerated else level, properties, _message(digest, finding)
     for issue in digest.known_issues:
         if issue.state in ("fixed", "partly fixed"):
-            yield "notice", {"title": "A known issue is fixed"}, f"{issue_scope(issue)} {ISSUE_STATES[issue.state]}"
+            yield (
+                "notice",
+                {"title": "A known issue is fixed"},
+                f"{issue_scope(issue)} {ISSUE_STATES[issue.state]}",
+            )
 
 
 def _location(finding: Finding, matrix: str) -> dict[str, str]:
@@ -81,19 +92,28 @@ def _location(finding: Finding, matrix: str) -> dict[str, str]:
     root = Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
     if not finding.file or not file.is_relative_to(root):
         return {}
-    return {"file": file.relative_to(root).as_posix()} | ({"line": str(finding.line)} if finding.line else {})
+    return {"file": file.relative_to(root).as_posix()} | (
+        {"line": str(finding.line)} if finding.line else {}
+    )
 
 
 def _message(digest: Digest, finding: Finding) -> str:
-    tests = f"{count(len(finding.tests), 'test')}: {listed(finding.tests, 5)}" if finding.tests else ""
+    tests = (
+        f"{count(len(finding.tests), 'test')}: {listed(finding.tests, 5)}" if finding.tests else ""
+    )
     rerun = digest.rerun(finding)
     return "\n".join(
-        filter(None, [finding.summary or finding.title, tests, rerun and f"Rerun: {rerun}", *finding.notes])
+        filter(
+            None,
+            [finding.summary or finding.title, tests, rerun and f"Rerun: {rerun}", *finding.notes],
+        )
     )
 
 
 def _command(level: str, properties: Mapping[str, str], message: str) -> str:
-    pairs = ",".join(f"{k}={_escaped(v).replace(':', '%3A').replace(',', '%2C')}" for k, v in properties.items())
+    pairs = ",".join(
+        f"{k}={_escaped(v).replace(':', '%3A').replace(',', '%2C')}" for k, v in properties.items()
+    )
     return f"::{level}{' ' if pairs else ''}{pairs}::{_escaped(message)}"
 
 

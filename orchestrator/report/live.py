@@ -14,7 +14,7 @@ from rich.text import Text
 
 from orchestrator.report.terminal import inert
 from orchestrator.report.words import duration
-from orchestrator.text import count, one_line
+from orchestrator.support.text import count, one_line
 
 if TYPE_CHECKING:
     from orchestrator.report.progress import Progress
@@ -28,7 +28,9 @@ def live_display(tracker: "Progress") -> Iterator[None]:
     spinner = Spinner("dots" if console.encoding.startswith("utf") else "line", style="cyan")
 
     def plain(text: str, style: str = "") -> Text:
-        encodable = inert(one_line(text)).encode(console.encoding, "replace").decode(console.encoding)
+        encodable = (
+            inert(one_line(text)).encode(console.encoding, "replace").decode(console.encoding)
+        )
         return Text(encodable, style=style, no_wrap=True, overflow="crop")
 
     def draw() -> Group:
@@ -38,10 +40,18 @@ def live_display(tracker: "Progress") -> Iterator[None]:
         table = Table.grid(padding=(0, 2))
         for cell, now in working_first[:room]:
             took = duration(time.monotonic() - now.since)
-            table.add_row(plain(cell), plain(now.stage, "cyan"), plain(took, "dim"), plain(now.detail, "dim"))
-        more = [plain(f"and {count(len(active) - room, 'more cell')}", "dim")] if len(active) > room else []
+            table.add_row(
+                plain(cell), plain(now.stage, "cyan"), plain(took, "dim"), plain(now.detail, "dim")
+            )
+        more = (
+            [plain(f"and {count(len(active) - room, 'more cell')}", "dim")]
+            if len(active) > room
+            else []
+        )
         spinner.update(text=plain(f"{overall}, {tracker.elapsed}", "bold"))
         return Group(spinner, table, *more)
 
-    with Live(console=console, get_renderable=draw, transient=True, redirect_stdout=sys.stdout.isatty()):
+    with Live(
+        console=console, get_renderable=draw, transient=True, redirect_stdout=sys.stdout.isatty()
+    ):
         yield

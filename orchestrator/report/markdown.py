@@ -3,13 +3,22 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from orchestrator.model.outcomes import Outcome
+from orchestrator.model.results import Finding
 from orchestrator.report.changes import grouped_changes
 from orchestrator.report.digest import Digest
 from orchestrator.report.markup import advice, code, fenced, fitting, link, prose, row, table_head
 from orchestrator.report.standing import Standing
-from orchestrator.report.words import BY_LETTER, FINDINGS, ISSUE_STATES, OUTCOMES, Look, issue_scope, tally
-from orchestrator.results.model import Finding, Outcome
-from orchestrator.text import count
+from orchestrator.report.words import (
+    BY_LETTER,
+    FINDINGS,
+    ISSUE_STATES,
+    OUTCOMES,
+    Look,
+    issue_scope,
+    tally,
+)
+from orchestrator.support.text import count
 
 _BUDGET = 100_000  # bytes for each of at most nine lists
 _MOST_FINDINGS = 50
@@ -40,9 +49,17 @@ def _overview(digest: Digest) -> Iterator[str]:
     columns = overview.columns[:_MOST_COLUMNS]
     if not columns:
         return
-    yield table_head([prose(overview.corner, 60), *(prose(name, 60) or "result" for name in columns)], len(columns))
+    yield table_head(
+        [prose(overview.corner, 60), *(prose(name, 60) or "result" for name in columns)],
+        len(columns),
+    )
     lines = (
-        row([prose(name, 100) or "**result**", *("<br>".join(map(_tile, slot)) for slot in slots[: len(columns)])])
+        row(
+            [
+                prose(name, 100) or "**result**",
+                *("<br>".join(map(_tile, slot)) for slot in slots[: len(columns)]),
+            ]
+        )
         for name, slots in overview.rows
     )
     yield from fitting(lines, len(overview.rows), "row", _BUDGET)
@@ -53,7 +70,9 @@ def _overview(digest: Digest) -> Iterator[str]:
 
 
 def _tile(standing: Standing) -> str:
-    return "<br>".join([_badge(standing.look, standing.label), *(f"<sub>{mark}</sub>" for mark in standing.marks)])
+    return "<br>".join(
+        [_badge(standing.look, standing.label), *(f"<sub>{mark}</sub>" for mark in standing.marks)]
+    )
 
 
 def _findings(digest: Digest) -> Iterator[str]:
@@ -129,12 +148,21 @@ def _grid(digest: Digest, chosen: list[int], total: int) -> Iterator[str]:
     words = {look.letter: _badge(look, outcome) for outcome, look in OUTCOMES.items()}
     words |= {OUTCOMES[Outcome.PASSED].letter: "✅", OUTCOMES[Outcome.ABSENT].letter: "absent"}
     narrow = len(digest.headings) <= _MOST_COLUMNS
-    headings = ["<br>".join(prose(value, 40) for value in heading[:4]) for heading in digest.headings[:_MOST_COLUMNS]]
-    yield table_head(["Test", *headings], len(headings)) if narrow else table_head(["Test", "Cells"])
+    headings = [
+        "<br>".join(prose(value, 40) for value in heading[:4])
+        for heading in digest.headings[:_MOST_COLUMNS]
+    ]
+    yield (
+        table_head(["Test", *headings], len(headings)) if narrow else table_head(["Test", "Cells"])
+    )
 
     def line(index: int) -> str:
         letters = digest.rows.letters[index]
-        outcomes = [words[x] for x in letters] if narrow else [tally(Counter(BY_LETTER[x] for x in letters).items())]
+        outcomes = (
+            [words[x] for x in letters]
+            if narrow
+            else [tally(Counter(BY_LETTER[x] for x in letters).items())]
+        )
         return row([code(digest.run.tests[index].id), *outcomes])
 
     yield from fitting(map(line, chosen), total, "test", _BUDGET)
@@ -154,8 +182,15 @@ def _cell(standing: Standing) -> str:
         + (f": {advice(suite.reason)}" if suite.reason else "")
         for suite in cell.suites
     ]
-    facts = [seen.nvcc and f"nvcc {seen.nvcc}", seen.host_compiler, seen.os, seen.driver and f"driver {seen.driver}"]
+    facts = [
+        seen.nvcc and f"nvcc {seen.nvcc}",
+        seen.host_compiler,
+        seen.os,
+        seen.driver and f"driver {seen.driver}",
+    ]
     facts += [seen.gpu, "no container" if seen.engine == "local" else seen.engine]
     verdict = ": ".join(filter(None, [cell.verdict.mode, cell.verdict.reason]))
     environment = ", ".join(filter(None, facts))
-    return row([code(cell.id), "<br>".join(suites), standing.tally, prose(environment), advice(verdict)])
+    return row(
+        [code(cell.id), "<br>".join(suites), standing.tally, prose(environment), advice(verdict)]
+    )

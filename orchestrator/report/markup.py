@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 from urllib.parse import quote
 
-from orchestrator.text import count, one_line, printable
+from orchestrator.support.text import count, one_line, printable
 
 _TAG = re.compile(r"<[A-Za-z/!?]")
 _NOT_FOR_BACKTICKS = re.compile(rf"[`|\\]|{_TAG.pattern}")
@@ -41,12 +41,17 @@ def prose(text: str, limit: int = 500) -> str:
 def advice(text: str, limit: int = 500) -> str:
     """As `prose`, for the product's own sentences: the settings and commands that they name are code."""
     pieces = enumerate(_OWN_CODE.split(one_line(text, limit)))
-    line = "".join(code(piece, limit) if index % 2 else _words(piece, limit) for index, piece in pieces)
+    line = "".join(
+        code(piece, limit) if index % 2 else _words(piece, limit) for index, piece in pieces
+    )
     return _BLOCK_START.sub(r"\g<0>\\", line)
 
 
 def _words(text: str, limit: int) -> str:
-    return " ".join(code(word, limit) if _ACTIVE_WORD.search(word) else _escaped(word) for word in text.split(" "))
+    return " ".join(
+        code(word, limit) if _ACTIVE_WORD.search(word) else _escaped(word)
+        for word in text.split(" ")
+    )
 
 
 def fenced(text: str, language: str) -> str:

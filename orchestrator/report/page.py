@@ -10,11 +10,20 @@ from orchestrator.report import words
 from orchestrator.report.changes import grouped_changes
 from orchestrator.report.digest import Digest, Overview
 from orchestrator.report.page_data import page_data
-from orchestrator.text import count, printable, shorten
+from orchestrator.support.text import count, printable, shorten
 
 _ASSETS = Path(__file__).parent / "assets"
 _STYLES = ("base.css", "summary.css", "grid.css")
-_SCRIPTS = ("dom.js", "results.js", "filters.js", "grid.js", "inspector.js", "environments.js", "timing.js", "main.js")
+_SCRIPTS = (
+    "dom.js",
+    "results.js",
+    "filters.js",
+    "grid.js",
+    "inspector.js",
+    "environments.js",
+    "timing.js",
+    "main.js",
+)
 _MOST_FINDINGS = 200
 _MOST_CHANGES = 200
 _LONGEST_TEXT = 4000
@@ -23,7 +32,9 @@ _LONGEST_TEXT = 4000
 def render_page(digest: Digest) -> str:
     findings = digest.run.findings[:_MOST_FINDINGS]
     script = _read(*_SCRIPTS)
-    templates = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    templates = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
     body = templates.from_string(_read("report.html.j2")).render(
         digest=digest,
         run=digest.run,

@@ -9,11 +9,11 @@ from dataclasses import asdict
 from itertools import chain, islice
 from typing import Any
 
+from orchestrator.model.results import Detail, Finding, Row
 from orchestrator.report.digest import Digest
 from orchestrator.report.standing import Standing
 from orchestrator.report.words import OUTCOMES
-from orchestrator.results.model import Detail, Finding, Row
-from orchestrator.text import printable
+from orchestrator.support.text import printable
 
 _MESSAGE_CHARS = 1_000_000
 _OUTPUT_CHARS = 1_500_000
@@ -33,7 +33,10 @@ def page_data(digest: Digest, findings: Sequence[Finding]) -> str:
         "toolkitAxis": digest.toolkit_axis,
         "cells": [_cell(*pair) for pair in zip(digest.standings, digest.headings, strict=True)],
         "issues": [{"reason": issue.reason, "url": issue.url} for issue in digest.run.known_issues],
-        "findings": [{"title": f.title, "rows": [digest.row_index[test] for test in f.tests]} for f in findings],
+        "findings": [
+            {"title": f.title, "rows": [digest.row_index[test] for test in f.tests]}
+            for f in findings
+        ],
         "groupOf": [groups.setdefault((row.suite, row.classname), len(groups)) for row in tests],
         "groups": list(groups),
         "names": [row.name for row in tests],
@@ -54,7 +57,9 @@ def _half_floats(row: Row) -> bytes:
     try:
         return struct.pack(layout, *row.seconds)
     except OverflowError:
-        return struct.pack(layout, *(min(abs(seconds), _LARGEST_HALF_FLOAT) for seconds in row.seconds))
+        return struct.pack(
+            layout, *(min(abs(seconds), _LARGEST_HALF_FLOAT) for seconds in row.seconds)
+        )
 
 
 def _cell(standing: Standing, heading: list[str]) -> dict[str, Any]:
@@ -114,7 +119,10 @@ def _details(digest: Digest) -> dict[str, Any]:
         entry: list[Any] = [messages.number(detail.message), outputs.number(detail.output)]
         if detail.file or detail.attempts or detail.known_issue is not None:
             place = f"{detail.file}:{detail.line}" if detail.file and detail.line else detail.file
-            attempts = [(a.outcome, messages.number(a.message), messages.number(a.note)) for a in detail.attempts]
+            attempts = [
+                (a.outcome, messages.number(a.message), messages.number(a.note))
+                for a in detail.attempts
+            ]
             entry += [messages.number(place), detail.known_issue, attempts]
         details[position] = entry
     return {
@@ -128,12 +136,18 @@ def _details(digest: Digest) -> dict[str, Any]:
 def _most_pressing_first(digest: Digest) -> Iterator[tuple[int, Detail]]:
     """One failure of every test before a second of any, and what is said of skipped or passing tests last."""
     tests, width = digest.run.tests, len(digest.run.cells)
-    order = sorted((i for i, row in enumerate(tests) if row.details), key=digest.rows.ranks.__getitem__)
+    order = sorted(
+        (i for i, row in enumerate(tests) if row.details), key=digest.rows.ranks.__getitem__
+    )
     pressing = {outcome for outcome, look in OUTCOMES.items() if look.tone not in ("good", "quiet")}
 
     def of_row(index: int, wanted: bool) -> Iterator[tuple[int, Detail]]:
         row = tests[index]
-        return ((index * width + c, d) for c, d in row.details.items() if (row.outcomes[c] in pressing) == wanted)
+        return (
+            (index * width + c, d)
+            for c, d in row.details.items()
+            if (row.outcomes[c] in pressing) == wanted
+        )
 
     for wanted in (True, False):
         yield from chain.from_iterable(islice(of_row(index, wanted), 1) for index in order)

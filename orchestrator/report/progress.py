@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from orchestrator.model.results import CellResult
 from orchestrator.report.terminal import emit, painted, under_actions
 from orchestrator.report.words import STATUSES, duration, listed
-from orchestrator.results.model import CellResult
-from orchestrator.text import count, one_line
+from orchestrator.support.text import count, one_line
 
 HEARTBEAT_SECONDS = 30.0
 
@@ -52,18 +52,25 @@ class Progress:
             self._finished[cell.id] = look.meaning
             position = f"[{len(self._finished)}/{self._total}]"
         reason = f" ({one_line(cell.reason)})" if cell.reason else ""
-        self._log(f"{painted(cell.id)}: {painted(look.meaning, look.tone)}{painted(reason)} {position}")
+        self._log(
+            f"{painted(cell.id)}: {painted(look.meaning, look.tone)}{painted(reason)} {position}"
+        )
 
     def snapshot(self) -> tuple[str, dict[str, Activity]]:
         """One line about the whole run, and the cells at work."""
         with self._state:
-            results = ", ".join(f"{n} {word}" for word, n in Counter(self._finished.values()).items())
+            results = ", ".join(
+                f"{n} {word}" for word, n in Counter(self._finished.values()).items()
+            )
             done = f"{len(self._finished)} of {count(self._total, 'cell')} done"
             return done + (f" ({results})" if results else ""), dict(self._active)
 
     def heartbeat(self) -> None:
         overall, active = self.snapshot()
-        doing = [f"{cell} {now.stage}" + (f" ({now.detail})" if now.detail else "") for cell, now in active.items()]
+        doing = [
+            f"{cell} {now.stage}" + (f" ({now.detail})" if now.detail else "")
+            for cell, now in active.items()
+        ]
         self._log(painted(f"{overall}; {listed(doing, 6)}" if doing else overall))
 
     def close(self) -> None:

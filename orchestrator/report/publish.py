@@ -1,6 +1,6 @@
 """Writes every report of a run, and prints its table."""
 
-from orchestrator.files import write_text
+from orchestrator.model.results import Run
 from orchestrator.report.badge import render_badge
 from orchestrator.report.console import print_report
 from orchestrator.report.digest import Digest
@@ -10,8 +10,8 @@ from orchestrator.report.page import render_page
 from orchestrator.report.terminal import under_actions
 from orchestrator.results.folder import RunFolder
 from orchestrator.results.junit_writer import write_junit
-from orchestrator.results.model import Run
 from orchestrator.results.store import write_results
+from orchestrator.support.files import write_text
 
 
 def publish(run: Run, folder: RunFolder, exit_code: int | None = None) -> None:

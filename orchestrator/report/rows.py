@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from enum import IntEnum
 from itertools import chain, islice, zip_longest
 
+from orchestrator.model.outcomes import FAILING, Outcome
+from orchestrator.model.results import Run
 from orchestrator.report.words import BY_LETTER, OUTCOMES
-from orchestrator.results.model import FAILING, Outcome, Run
 
 _WRONG = FAILING | {Outcome.FLAKY, Outcome.LOST}
 _NO_RESULT = {Outcome.ABSENT, Outcome.LOST}
@@ -43,14 +44,25 @@ class Rows:
             table = "".join(pieces)
             for cell, counts in enumerate(self.counts):
                 column = table[cell :: len(run.cells)]
-                counts[suite] = Counter({BY_LETTER[letter]: column.count(letter) for letter in set(column)})
+                counts[suite] = Counter(
+                    {BY_LETTER[letter]: column.count(letter) for letter in set(column)}
+                )
 
         # A cell where a suite gave no result at all would make every one of its rows differ.
-        reported = {suite: [not counts[suite].keys() <= _NO_RESULT for counts in self.counts] for suite in by_suite}
+        reported = {
+            suite: [not counts[suite].keys() <= _NO_RESULT for counts in self.counts]
+            for suite in by_suite
+        }
         self.ranks = [Rank.PASSES] * len(run.tests)
         self._groups: dict[Rank, list[list[int]]] = {rank: [] for rank in Rank}
         for (suite, outcomes), indexes in alike.items():
-            rank = _rank({outcome for outcome, counted in zip(outcomes, reported[suite], strict=True) if counted})
+            rank = _rank(
+                {
+                    outcome
+                    for outcome, counted in zip(outcomes, reported[suite], strict=True)
+                    if counted
+                }
+            )
             self._groups[rank].append(indexes)
             for index in indexes:
                 self.ranks[index] = rank
@@ -62,8 +74,13 @@ class Rows:
     def most_notable(self, limit: int) -> list[int]:
         """Takes from each pattern of outcomes in turn, so that 500 alike do not crowd out one that is different."""
         chosen: list[int] = []
-        for ranks in ((Rank.FAILS_SOMEWHERE, Rank.FAILS_EVERYWHERE), (Rank.DIFFERS, Rank.SET_ASIDE)):
-            turns = chain.from_iterable(zip_longest(*(rows for rank in ranks for rows in self._groups[rank][:limit])))
+        for ranks in (
+            (Rank.FAILS_SOMEWHERE, Rank.FAILS_EVERYWHERE),
+            (Rank.DIFFERS, Rank.SET_ASIDE),
+        ):
+            turns = chain.from_iterable(
+                zip_longest(*(rows for rank in ranks for rows in self._groups[rank][:limit]))
+            )
             chosen += islice((index for index in turns if index is not None), limit - len(chosen))
         return sorted(chosen, key=lambda index: (self.ranks[index], index))
 

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from orchestrator.model.outcomes import FAILING, Outcome, Status
+from orchestrator.model.results import CellResult, Run, SuiteResult
 from orchestrator.report.words import OUTCOMES, STATUSES, Look, tally
-from orchestrator.results.model import FAILING, CellResult, Outcome, Run, Status, SuiteResult
-from orchestrator.text import count
+from orchestrator.support.text import count
 
 _BROKEN = (Status.FAILED, Status.BUILD_FAILED)
 _DECIDED = (Status.PASSED, Status.FAILED)
@@ -67,7 +68,9 @@ class Standing:
             return f"{count(unrun, 'suite')} not run"
         if failing := sum(self.counts[outcome] for outcome in FAILING):
             return f"{failing:,} failing"
-        worst = (Outcome.FLAKY, Outcome.KNOWN, Outcome.PASSED) if self.cell.status in _DECIDED else ()
+        worst = (
+            (Outcome.FLAKY, Outcome.KNOWN, Outcome.PASSED) if self.cell.status in _DECIDED else ()
+        )
         counts = self.counts + Counter({Outcome.PASSED: self.counts[Outcome.FIXED]})
         return next((f"{counts[outcome]:,} {outcome}" for outcome in worst if counts[outcome]), "")
 
@@ -84,14 +87,18 @@ def standing_of(index: int, cell: CellResult, by_suite: Mapping[str, Counter[Out
     return Standing(index, cell, counts, look, looks)
 
 
-def toolkits_by_result(standings: Sequence[Standing], axis: str, narrowed: bool) -> dict[str, list[str]]:
+def toolkits_by_result(
+    standings: Sequence[Standing], axis: str, narrowed: bool
+) -> dict[str, list[str]]:
     """A toolkit is as good as its worst cell. A selection of tests can show that it fails, but not that it works."""
     order = ["passed", "unverified", "flaky", "known", "incomplete", "failed"]
     worst: dict[str, str] = {}
     for standing in standings:
         toolkit = standing.cell.axes.get(axis, standing.cell.id)
         worst[toolkit] = max(
-            worst.get(toolkit, "incomplete" if narrowed else "passed"), _result(standing), key=order.index
+            worst.get(toolkit, "incomplete" if narrowed else "passed"),
+            _result(standing),
+            key=order.index,
         )
     return {result: [toolkit for toolkit in worst if worst[toolkit] == result] for result in order}
 
@@ -112,10 +119,17 @@ class Headline(NamedTuple):
 
 
 def headline_of(run: Run, standings: Sequence[Standing], exit_code: int) -> Headline:
-    worst_first = sorted(standings, key=lambda s: (list(Status).index(s.cell.status), s.look.tone == "good"))
+    worst_first = sorted(
+        standings, key=lambda s: (list(Status).index(s.cell.status), s.look.tone == "good")
+    )
     labels = Counter(standing.label for standing in worst_first)
-    parts = ", ".join(f"{n} {'with ' if label.startswith('known') else ''}{label}" for label, n in labels.items())
-    return Headline(*_judge(run, standings, exit_code), f"{count(len(standings), 'cell')}: {parts or 'nothing ran'}")
+    parts = ", ".join(
+        f"{n} {'with ' if label.startswith('known') else ''}{label}" for label, n in labels.items()
+    )
+    return Headline(
+        *_judge(run, standings, exit_code),
+        f"{count(len(standings), 'cell')}: {parts or 'nothing ran'}",
+    )
 
 
 def _judge(run: Run, standings: Sequence[Standing], exit_code: int) -> tuple[str, str, str]:
@@ -128,7 +142,9 @@ def _judge(run: Run, standings: Sequence[Standing], exit_code: int) -> tuple[str
     if run.exit_code:
         return "tolerated", "warn", "No regressions, but not everything passes"
     suites = [(standing.cell, suite) for standing in standings for suite in standing.cell.suites]
-    if any(cell.allow_failure and suite.status in (*_BROKEN, Status.ERROR) for cell, suite in suites):
+    if any(
+        cell.allow_failure and suite.status in (*_BROKEN, Status.ERROR) for cell, suite in suites
+    ):
         return "tolerated", "warn", "Only cells that are allowed to fail have failed"
     if any(suite.status is not Status.PASSED and suite.known_issue is None for _, suite in suites):
         return "partial", "warn", "Partly tested: no new failures, but not everything ran"

@@ -9,16 +9,22 @@ from typing import TYPE_CHECKING
 
 import click
 
-from orchestrator.text import one_line, printable
+from orchestrator.support.text import one_line, printable
 
 if TYPE_CHECKING:
-    from orchestrator.results.model import Change
+    from orchestrator.model.results import Change
 
 # The runner's comparisons may skip invisible characters, so nothing outside ASCII counts as a separator.
 _COMMAND_AT_START = re.compile(r"^([^!-~\n]*:)(?=[^\x00-\x7f]*:)", re.MULTILINE)
 _COMMAND_ANYWHERE = re.compile(r"(#[^\x00-\x7f]*#[^\x00-\x7f]*)(?=\[)")
 _REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069\u2028\u2029]")
-_COLOURS = {"good": "green", "bad": "red", "warn": "yellow", "known": "magenta", "quiet": "bright_black"}
+_COLOURS = {
+    "good": "green",
+    "bad": "red",
+    "warn": "yellow",
+    "known": "magenta",
+    "quiet": "bright_black",
+}
 
 
 def under_actions() -> bool:
@@ -51,7 +57,10 @@ def painted(text: str, tone: str = "", bold: bool = False) -> str:
 def width_of(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
 
 
 def padded(text: str, width: int) -> str:
@@ -60,7 +69,9 @@ def padded(text: str, width: int) -> str:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = [[inert(one_line(str(value), 2000)) for value in row] for row in (header, *rows)]
-    widths = [max(width_of(row[i]) for row in table if i < len(row)) for i in range(max(map(len, table)))]
+    widths = [
+        max(width_of(row[i]) for row in table if i < len(row)) for i in range(max(map(len, table)))
+    ]
     head, *body = ("  ".join(map(padded, row, widths)).rstrip() for row in table)
     emit("\n".join([painted(head, bold=True), *body] if header else body))
 

@@ -4,9 +4,10 @@ import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from orchestrator.analysis.globs import literal
-from orchestrator.results.model import CellResult, KnownIssue, Outcome, Status
-from orchestrator.text import one_line
+from orchestrator.model.outcomes import Outcome, Status
+from orchestrator.model.results import CellResult, KnownIssue
+from orchestrator.support.globs import literal
+from orchestrator.support.text import one_line
 
 
 class Look(NamedTuple):
@@ -76,7 +77,9 @@ def listed(names: Sequence[str], limit: int = 4) -> str:
 def tally(counts: Iterable[tuple[Outcome, int]]) -> str:
     """`2 failed, 40 passed`, worst first."""
     numbers = dict(counts)
-    return ", ".join(f"{numbers[o]:,} {o}" for o in OUTCOMES if numbers.get(o) and o is not Outcome.ABSENT)
+    return ", ".join(
+        f"{numbers[o]:,} {o}" for o in OUTCOMES if numbers.get(o) and o is not Outcome.ABSENT
+    )
 
 
 def duration(seconds: float) -> str:

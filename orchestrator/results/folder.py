@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from orchestrator.errors import InputError
-from orchestrator.files import replacing, write_text
+from orchestrator.support.errors import InputError
+from orchestrator.support.files import replacing, write_text
 
 MARKER = ".orchestrate-run"  # one JSON string a line: the files that the product wrote
 DEFAULT_ROOT = Path("orchestrate-results")
@@ -54,19 +54,31 @@ class RunFolder:
             if name not in self._ours:
                 self._refuse_foreign(name)
         ours = {self._root / name for name in self._ours}
-        at_stake = {self._root, *ours, *(up for path in ours for up in path.parents if up.is_relative_to(self._root))}
+        at_stake = {
+            self._root,
+            *ours,
+            *(up for path in ours for up in path.parents if up.is_relative_to(self._root)),
+        }
         for path in inputs:
             if path.resolve() in at_stake:
-                raise InputError(f"writing to {self.path} would replace the input {path}; choose another --out")
+                raise InputError(
+                    f"writing to {self.path} would replace the input {path}; choose another --out"
+                )
         self._remove({name for name in self._ours if not (resume and name.startswith("cells/"))})
 
     def _refuse_foreign(self, name: str) -> None:
         if os.path.lexists(self.path / name):
-            raise InputError(f"{self.path / name} was not written by orchestrate; move it, or choose another --out")
+            raise InputError(
+                f"{self.path / name} was not written by orchestrate; move it, or choose another --out"
+            )
 
     def _holds(self, name: str) -> bool:
         path = self._root / name
-        return ".." not in path.parts and "\0" not in name and path.parent.resolve().is_relative_to(self._root)
+        return (
+            ".." not in path.parts
+            and "\0" not in name
+            and path.parent.resolve().is_relative_to(self._root)
+        )
 
     def _read_record(self) -> set[str]:
         names = set()
@@ -82,7 +94,9 @@ class RunFolder:
         for path in paths:
             if path.is_symlink() or path.is_file():
                 path.unlink()
-        folders = {up for path in paths for up in (path, *path.parents) if up.is_relative_to(self._root)}
+        folders = {
+            up for path in paths for up in (path, *path.parents) if up.is_relative_to(self._root)
+        }
         removed = set(paths)
         for folder in sorted(folders, reverse=True):
             for partial in folder.glob(".*.partial"):
@@ -96,7 +110,9 @@ class RunFolder:
 
 
 @contextmanager
-def open_folder(out: Path | None, inputs: Sequence[Path], resume: bool = False) -> Iterator[RunFolder]:
+def open_folder(
+    out: Path | None, inputs: Sequence[Path], resume: bool = False
+) -> Iterator[RunFolder]:
     """With no `out`, a new folder; or with `resume` the latest one, if there is one."""
     from filelock import FileLock, Timeout
 
@@ -106,7 +122,9 @@ def open_folder(out: Path | None, inputs: Sequence[Path], resume: bool = False) 
         lock = FileLock(path / _LOCK, blocking=False)
         lock.acquire()
     except Timeout:
-        raise InputError(f"another run is writing to {path}; wait for it, or choose another --out") from None
+        raise InputError(
+            f"another run is writing to {path}; wait for it, or choose another --out"
+        ) from None
     except OSError as error:
         raise InputError(f"cannot use {path} as the run folder: {error.strerror}") from error
     try:

@@ -5,9 +5,10 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from operator import itemgetter
 
-from orchestrator import limits
-from orchestrator.results.model import FAILING, Attempt, Case, Detail, Outcome
-from orchestrator.text import shorten
+from orchestrator.model.outcomes import FAILING, Outcome
+from orchestrator.model.results import Attempt, Case, Detail
+from orchestrator.support import limits
+from orchestrator.support.text import shorten
 
 _NAMES = itemgetter(0, 1)
 _TEARDOWN = ("failed on teardown", "test teardown failure")
@@ -16,16 +17,22 @@ _UNRECORDED = "an earlier attempt failed; pytest-rerunfailures does not record w
 
 def local_ids(cases: Sequence[Case]) -> list[str]:
     """Each test's id without its suite."""
-    return [f"{group}.{name}" if group and name else group or name for group, name in map(_NAMES, cases)]
+    return [
+        f"{group}.{name}" if group and name else group or name for group, name in map(_NAMES, cases)
+    ]
 
 
 def fold_attempts(cases: Sequence[Case], scopes: Sequence[Hashable | None]) -> dict[int, Case]:
     """One case for each test, by its first position. Entries of one name and scope are attempts; None is no scope."""
     entries: dict[Hashable, list[int]] = {}
     for position, (case, scope) in enumerate(zip(cases, scopes, strict=True)):
-        entries.setdefault(position if scope is None else (scope, case.classname, case.name), []).append(position)
+        entries.setdefault(
+            position if scope is None else (scope, case.classname, case.name), []
+        ).append(position)
     return {
-        positions[0]: _one_test([cases[position] for position in positions]) if positions[1:] else cases[positions[0]]
+        positions[0]: _one_test([cases[position] for position in positions])
+        if positions[1:]
+        else cases[positions[0]]
         for positions in entries.values()
     }
 
@@ -36,7 +43,9 @@ def _one_test(entries: Sequence[Case]) -> Case:
         detail = entry.detail or Detail()
         if tries and tries[-1].outcome in FAILING and detail.message.startswith(_TEARDOWN):
             failure = tries[-1].detail or Detail()
-            output = shorten("\n\n".join((failure.output, detail.message, detail.output)), limits.OUTPUT_CHARS)
+            output = shorten(
+                "\n\n".join((failure.output, detail.message, detail.output)), limits.OUTPUT_CHARS
+            )
             tries[-1] = tries[-1]._replace(detail=replace(failure, output=output.strip()))
         else:
             tries.append(entry)
@@ -45,10 +54,15 @@ def _one_test(entries: Sequence[Case]) -> Case:
         return last
     # Only a failure is tried again, though pytest leaves such an attempt looking like a pass.
     tries[:-1] = [
-        entry._replace(outcome=Outcome.FAILED, detail=Detail(_UNRECORDED)) if entry.outcome is Outcome.PASSED else entry
+        entry._replace(outcome=Outcome.FAILED, detail=Detail(message=_UNRECORDED))
+        if entry.outcome is Outcome.PASSED
+        else entry
         for entry in earlier
     ]
-    attempts = tuple(Attempt(entry.outcome, entry.detail.message if entry.detail else "") for entry in tries)
+    attempts = tuple(
+        Attempt(outcome=entry.outcome, message=entry.detail.message if entry.detail else "")
+        for entry in tries
+    )
     failures = [entry for entry in tries if entry.outcome in FAILING]
     if last.outcome is Outcome.PASSED and failures:
         last = last._replace(outcome=Outcome.FLAKY, detail=failures[0].detail)

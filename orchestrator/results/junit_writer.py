@@ -10,9 +10,10 @@ from xml.sax.saxutils import escape
 from junitparser import Error, Failure, Skipped
 from junitparser.xunit2 import FlakyFailure
 
-from orchestrator.files import replacing
-from orchestrator.results.model import NOT_EXECUTED, PASSING, CellResult, Detail, Outcome, Row, Run, Status, SuiteResult
-from orchestrator.text import printable
+from orchestrator.model.outcomes import NOT_EXECUTED, PASSING, Outcome, Status
+from orchestrator.model.results import CellResult, Detail, Row, Run, SuiteResult
+from orchestrator.support.files import replacing
+from orchestrator.support.text import printable
 
 _ELEMENTS = {"failures": Failure, "errors": Error, "skipped": Skipped, "flaky": FlakyFailure}
 _COUNTED_AS = {
@@ -48,11 +49,24 @@ def write_junit(run: Run, path: Path) -> None:
             for suite in cell.suites:
                 lines, counts = _cases(run, index, suite, rows_of.get(suite.name, ()), seconds_text)
                 file.write(
-                    _suite(f"{suite.name} [{cell.id}]", suite.seconds, _properties(cell, run.selection), lines, counts)
+                    _suite(
+                        f"{suite.name} [{cell.id}]",
+                        suite.seconds,
+                        _properties(cell, run.selection),
+                        lines,
+                        counts,
+                    )
                 )
                 totals.update(counts)
-        if run.interrupted or all(outcome in NOT_EXECUTED for row in run.tests for outcome in row.outcomes):
-            result = _result("errors", "error", "the run was interrupted" if run.interrupted else "no tests ran", "")
+        if run.interrupted or all(
+            outcome in NOT_EXECUTED for row in run.tests for outcome in row.outcomes
+        ):
+            result = _result(
+                "errors",
+                "error",
+                "the run was interrupted" if run.interrupted else "no tests ran",
+                "",
+            )
             line = f'<testcase classname="orchestrate" name="(run)">{result}</testcase>\n'
             file.write(_suite("orchestrate", 0, "", [line], Counter(tests=1, errors=1)))
             totals.update(tests=1, errors=1)
@@ -62,11 +76,17 @@ def write_junit(run: Run, path: Path) -> None:
 
 
 def _cases(
-    run: Run, index: int, suite: SuiteResult, rows: Sequence[tuple[Row, str]], seconds_text: Callable[[float], str]
+    run: Run,
+    index: int,
+    suite: SuiteResult,
+    rows: Sequence[tuple[Row, str]],
+    seconds_text: Callable[[float], str],
 ) -> tuple[list[str], Counter[str]]:
     middle = f' [{_quoted(run.cells[index].id)}]" time="'
     left_out = {Outcome.ABSENT}
-    if suite.excused or all(row.outcomes[index] in (Outcome.LOST, Outcome.ABSENT) for row, _ in rows):
+    if suite.excused or all(
+        row.outcomes[index] in (Outcome.LOST, Outcome.ABSENT) for row, _ in rows
+    ):
         left_out.add(Outcome.LOST)  # the suite's own entry says it once
     lines = []
     counts: Counter[str] = Counter()
@@ -85,11 +105,15 @@ def _cases(
         result = _result(kind, outcome, message, detail.output or detail.message)
         lines.append(f'{start}{middle}{seconds_text(row.seconds[index])}">{result}</testcase>\n')
         counts[kind] += 1
-    tests_say_it_all = suite.status is Status.FAILED and not suite.reason and counts["failures"] + counts["errors"]
+    tests_say_it_all = (
+        suite.status is Status.FAILED and not suite.reason and counts["failures"] + counts["errors"]
+    )
     if suite.status is not Status.PASSED and not tests_say_it_all:
         kind = "skipped" if suite.excused else "errors"
         result = _result(kind, suite.status, suite.reason or suite.status, suite.output)
-        lines.append(f'<testcase classname="{_quoted(suite.name)}" name="(suite){middle}0">{result}</testcase>\n')
+        lines.append(
+            f'<testcase classname="{_quoted(suite.name)}" name="(suite){middle}0">{result}</testcase>\n'
+        )
         counts[kind] += 1
     counts["tests"] = len(lines)
     return lines, counts
@@ -103,20 +127,33 @@ def _result(kind: str, label: str, message: str, text: str) -> str:
     return xml.decode()
 
 
-def _suite(name: str, seconds: float, properties: str, lines: list[str], counts: Counter[str]) -> bytes:
+def _suite(
+    name: str, seconds: float, properties: str, lines: list[str], counts: Counter[str]
+) -> bytes:
     start = f'<testsuite name="{_quoted(name)}" {_counts(counts)} time="{seconds:.3f}">\n'
     return f"{start}{properties}{''.join(lines)}</testsuite>\n".encode()
 
 
 def _properties(cell: CellResult, selection: str) -> str:
-    values = {"cell": cell.id, "driver": cell.environment.driver, "gpu": cell.environment.gpu, **cell.axes}
+    values = {
+        "cell": cell.id,
+        "driver": cell.environment.driver,
+        "gpu": cell.environment.gpu,
+        **cell.axes,
+    }
     values |= {"selection": selection} if selection else {}
-    listed = (f'<property name="{_quoted(name)}" value="{_quoted(value)}"/>' for name, value in values.items() if value)
+    listed = (
+        f'<property name="{_quoted(name)}" value="{_quoted(value)}"/>'
+        for name, value in values.items()
+        if value
+    )
     return f"<properties>{''.join(listed)}</properties>\n"
 
 
 def _counts(counts: Counter[str]) -> str:
-    return " ".join(f'{name}="{counts[name]}"' for name in ("tests", "failures", "errors", "skipped"))
+    return " ".join(
+        f'{name}="{counts[name]}"' for name in ("tests", "failures", "errors", "skipped")
+    )
 
 
 def _quoted(text: str) -> str:

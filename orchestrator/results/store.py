@@ -8,11 +8,13 @@ from pathlib import Path
 from sys import intern
 from typing import TYPE_CHECKING, Any
 
-from orchestrator.errors import InputError
-from orchestrator.files import replacing, write_text
+from orchestrator.model.outcomes import Outcome
+from orchestrator.model.results import CellResult, Column, Detail, Row, Run
 from orchestrator.results.folder import RESULTS, RunFolder
-from orchestrator.results.model import CellResult, Column, Detail, Outcome, Row, Run
-from orchestrator.text import one_line
+from orchestrator.results.migrations import with_problems
+from orchestrator.support.errors import InputError
+from orchestrator.support.files import replacing, write_text
+from orchestrator.support.text import one_line
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -28,7 +30,11 @@ def _plain(value: Any) -> dict[str, Any]:
         return dict(value)
     plain = {name: getattr(value, name) for name in value.__dataclass_fields__}
     if isinstance(value, Detail):  # there are many, and most of each is empty
-        return {name: item for name, item in plain.items() if item or (name == "known_issue" and item is not None)}
+        return {
+            name: item
+            for name, item in plain.items()
+            if item or (name == "known_issue" and item is not None)
+        }
     if isinstance(value, CellResult):
         return plain | {"status": value.status, "reason": value.reason}
     return plain
@@ -68,7 +74,9 @@ def write_results(run: Run, path: Path) -> None:
             if isinstance(value, tuple | list):
                 file.write("[")
                 items = _plain_rows(value) if name == "tests" else value
-                file.writelines(f"{',' if index else ''}\n{_encode(item)}" for index, item in enumerate(items))
+                file.writelines(
+                    f"{',' if index else ''}\n{_encode(item)}" for index, item in enumerate(items)
+                )
                 file.write("]")
             else:
                 file.write(_encode(value))
@@ -81,20 +89,32 @@ def load_run(path: Path) -> Run:
     try:
         stored = json.loads(file.read_bytes())
         if stored["format"] > FORMAT:
-            raise InputError(f"{file} has format {stored['format']}, from a newer release; upgrade orchestrate")
+            raise InputError(
+                f"{file} has format {stored['format']}, from a newer release; upgrade orchestrate"
+            )
         return _run(stored)
     except FileNotFoundError:
-        hint = "it is not a run folder, or its run did not finish" if path.is_dir() else "no such file or folder"
+        hint = (
+            "it is not a run folder, or its run did not finish"
+            if path.is_dir()
+            else "no such file or folder"
+        )
         raise InputError(f"cannot read a run from {path}: {hint}") from None
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from error
     except _MALFORMED as error:
-        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else one_line(str(error), 200)
+        cause = (
+            f"{error} is missing or unknown"
+            if isinstance(error, KeyError)
+            else one_line(str(error), 200)
+        )
         raise InputError(f"{file} is not a results.json of orchestrate: {cause}") from error
 
 
 def _run(stored: dict[str, Any]) -> Run:
-    findings = [{"kind": "failure", "title": ""} | finding for finding in stored.get("findings", ())]
+    findings = [
+        {"kind": "failure", "title": ""} | finding for finding in stored.get("findings", ())
+    ]
     run: Run = _adapter(Run).validate_python(stored | {"tests": (), "findings": findings})
     rows = tuple(_row(row, len(run.cells)) for row in stored["tests"])
     if not all(cell.suites for cell in run.cells):
@@ -103,7 +123,11 @@ def _run(stored: dict[str, Any]) -> Run:
     references.update(detail.known_issue for row in rows for detail in row.details.values())
     if not references <= {None, *range(len(run.known_issues))}:
         raise ValueError("it refers to a known issue that it does not hold")
-    return replace(run, tests=rows)
+    return replace(run, tests=rows, cells=tuple(map(_migrated, run.cells)))
+
+
+def _migrated(cell: CellResult) -> CellResult:
+    return replace(cell, suites=tuple(map(with_problems, cell.suites)))
 
 
 def _row(stored: dict[str, Any], width: int) -> Row:
@@ -113,10 +137,24 @@ def _row(stored: dict[str, Any], width: int) -> Row:
         (suite, _, name), classname = stored["id"].partition("::"), ""
     outcomes = tuple(map(_OUTCOMES.__getitem__, stored["outcomes"]))
     seconds = tuple(map(float, stored.get("seconds", (0,) * width)))
-    details = {int(cell): _adapter(Detail).validate_python(d) for cell, d in stored.get("details", {}).items()}
-    if len(outcomes) != width or len(seconds) != width or not all(0 <= cell < width for cell in details):
+    details = {
+        int(cell): _adapter(Detail).validate_python(d)
+        for cell, d in stored.get("details", {}).items()
+    }
+    if (
+        len(outcomes) != width
+        or len(seconds) != width
+        or not all(0 <= cell < width for cell in details)
+    ):
         raise ValueError(f"{stored['id']} does not have one result for each cell")
-    return Row(intern(suite), intern(classname), intern(name), outcomes, seconds, details)
+    return Row(
+        suite=intern(suite),
+        classname=intern(classname),
+        name=intern(name),
+        outcomes=outcomes,
+        seconds=seconds,
+        details=details,
+    )
 
 
 def save_column(folder: RunFolder, column: Column, fingerprint: str) -> None:
@@ -136,4 +174,4 @@ def read_column(file: Path, fingerprint: str | None = None) -> Column | None:
         column: Column = _adapter(Column).validate_python(stored["column"])
     except (OSError, *_MALFORMED):
         return None
-    return column
+    return replace(column, cell=_migrated(column.cell))

@@ -117,11 +117,18 @@ class _GrowingTree:
         mark = self._builder.start("mark", {})
         self._builder.end("mark")
         earlier, parent = self._mark, self._open[-1]
-        moved = earlier is None or bool(earlier.tail) or parent[-1] is not mark or parent[-2] is not earlier
+        moved = (
+            earlier is None
+            or bool(earlier.tail)
+            or parent[-1] is not mark
+            or parent[-2] is not earlier
+        )
         if earlier is not None:
             parent.remove(earlier)
             text = (parent.text or "") + (earlier.tail or "")
-            parent.text = text if len(text) <= 2 * _TEXT_CHARS else text[:_TEXT_CHARS] + text[-_TEXT_CHARS:]
+            parent.text = (
+                text if len(text) <= 2 * _TEXT_CHARS else text[:_TEXT_CHARS] + text[-_TEXT_CHARS:]
+            )
         self._mark, self._open = mark, [self._top]
         while self._open[-1][-1] is not mark:
             self._open.append(self._open[-1][-1])

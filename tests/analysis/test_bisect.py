@@ -17,11 +17,17 @@ def test_the_boundary_is_as_narrow_as_the_usable_releases_allow(change, unusable
         return Trial(release, None if index in unusable else index < change)
 
     bisection = Bisection(RELEASES, test)
-    found = [(each.before.release, each.after.release) for each in bisection.search(["12.0", "12.4", "13.0"])]
+    found = [
+        (each.before.release, each.after.release)
+        for each in bisection.search(["12.0", "12.4", "13.0"])
+    ]
     usable = [index for index in range(len(RELEASES)) if index not in unusable]
     good, bad = [i for i in usable if i < change], [i for i in usable if i >= change]
     assert found == ([(RELEASES[good[-1]], RELEASES[bad[0]])] if good and bad else [])
-    assert sum(each.passes is not None for each in bisection.trials.values()) <= math.log2(len(RELEASES)) + 6
+    assert (
+        sum(each.passes is not None for each in bisection.trials.values())
+        <= math.log2(len(RELEASES)) + 6
+    )
 
 
 def test_a_window_gives_both_its_boundaries():

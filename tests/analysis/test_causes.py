@@ -25,7 +25,11 @@ def test_one_cause(one, other):
 
 @pytest.mark.parametrize(
     ("one", "other"),
-    [("CUDA error 700", "CUDA error 222"), ("signal 11", "signal 6"), ("a.cu:1\nwrong sum", "a.cu:1\nout of memory")],
+    [
+        ("CUDA error 700", "CUDA error 222"),
+        ("signal 11", "signal 6"),
+        ("a.cu:1\nwrong sum", "a.cu:1\nout of memory"),
+    ],
 )
 def test_two_causes(one, other):
     assert signature(one) != signature(other)
@@ -78,21 +82,28 @@ def test_not_sticky(text):
         ("cuModuleLoadData: error 222", "CUDA error 222 (cudaErrorUnsupportedPtxVersion)"),
         ("no kernel image is available for execution on the device", "CUDA error 209"),
         ("CUDA error: CUBLAS_STATUS_NOT_SUPPORTED when calling cublasGemmEx", "cuBLAS error 15"),
-        ("cusparseSpMV(h, CUDA_R_32F) returned status 7", "cuSPARSE error 7 (CUSPARSE_STATUS_INTERNAL_ERROR)"),
+        (
+            "cusparseSpMV(h, CUDA_R_32F) returned status 7",
+            "cuSPARSE error 7 (CUSPARSE_STATUS_INTERNAL_ERROR)",
+        ),
     ],
 )
 def test_explanations(text, start):
     assert [said.startswith(start) for said in explanations(text)] == [True]
 
 
-@pytest.mark.parametrize("text", ["open: invalid argument", "k.cu failed with exit code 1", "cufftPlan1d: error 2"])
+@pytest.mark.parametrize(
+    "text", ["open: invalid argument", "k.cu failed with exit code 1", "cufftPlan1d: error 2"]
+)
 def test_other_programs_errors_are_not_explained(text):
     assert explanations(text) == []
 
 
 @pytest.mark.skipif(not HEADER.exists(), reason="no CUDA toolkit is installed")
 def test_the_data_agrees_with_the_toolkits_header():
-    entries = re.findall(r"/\*\*((?:(?!\*/).)*)\*/\s*(cudaError\w+)\s+=\s+(\d+)", HEADER.read_text(), re.DOTALL)
+    entries = re.findall(
+        r"/\*\*((?:(?!\*/).)*)\*/\s*(cudaError\w+)\s+=\s+(\d+)", HEADER.read_text(), re.DOTALL
+    )
     ours = {error.names[0]: error for error in known_errors()}
     assert entries
     for comment, name, code in entries:

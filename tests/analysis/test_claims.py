@@ -5,10 +5,14 @@ from itertools import product
 import pytest
 
 from orchestrator.analysis.conclude import conclude
-from orchestrator.results.model import Environment, Status
+from orchestrator.model.outcomes import Status
+from orchestrator.model.results import Environment
 from tests.results.builders import case, column, grid
 
-CELLS = [{"cuda": cuda, "gcc": gcc} for cuda, gcc in product(["11.8", "12.4", "12.8", "13.0"], ["12", "13"])]
+CELLS = [
+    {"cuda": cuda, "gcc": gcc}
+    for cuda, gcc in product(["11.8", "12.4", "12.8", "13.0"], ["12", "13"])
+]
 OLD_DRIVER = Environment(driver="550", driver_cuda="12.4")
 NEWER = "only where the toolkit is newer than the driver"
 
@@ -20,10 +24,22 @@ def failure(columns):
 @pytest.mark.parametrize(
     ("letters", "summary"),
     [
-        ("PPPSPFPF", "fails only with cuda >= 12.8 and gcc 13; no evidence with cuda 12.4 and gcc 13"),
-        ("PPPPSFSF", "fails on cuda 12.8 to 13.0, passes up to 12.4; no evidence with cuda >= 12.8 and gcc 12"),
-        ("SPPPFFFS", "fails on cuda 12.8 to 13.0, passes up to 12.4; no evidence in cuda11.8-gcc12 and cuda13.0-gcc13"),
-        ("FFPFPSPF", "fails only with cuda 11.8, or with gcc 13; no evidence with cuda 12.8 and gcc 13"),
+        (
+            "PPPSPFPF",
+            "fails only with cuda >= 12.8 and gcc 13; no evidence with cuda 12.4 and gcc 13",
+        ),
+        (
+            "PPPPSFSF",
+            "fails on cuda 12.8 to 13.0, passes up to 12.4; no evidence with cuda >= 12.8 and gcc 12",
+        ),
+        (
+            "SPPPFFFS",
+            "fails on cuda 12.8 to 13.0, passes up to 12.4; no evidence in cuda11.8-gcc12 and cuda13.0-gcc13",
+        ),
+        (
+            "FFPFPSPF",
+            "fails only with cuda 11.8, or with gcc 13; no evidence with cuda 12.8 and gcc 13",
+        ),
     ],
 )
 def test_skipped_cells_are_named(letters, summary):
@@ -36,13 +52,22 @@ def test_an_open_range_lists_what_ran():
 
 
 def test_cells_that_the_matrix_leaves_out_are_noted():
-    assert "This run has no cell with cuda 12.4 and gcc 13." in failure(grid(CELLS[:3] + CELLS[4:], "PPPPFPF")).notes
-    assert "There it ran only with gcc 13." in failure(grid([*CELLS[:4], CELLS[5], CELLS[7]], "PPPPFF")).notes
+    assert (
+        "This run has no cell with cuda 12.4 and gcc 13."
+        in failure(grid(CELLS[:3] + CELLS[4:], "PPPPFPF")).notes
+    )
+    assert (
+        "There it ran only with gcc 13."
+        in failure(grid([*CELLS[:4], CELLS[5], CELLS[7]], "PPPPFF")).notes
+    )
 
 
 @pytest.mark.parametrize(
     ("cells", "ran"),
-    [(CELLS[:2], "on cuda 11.8 only, with gcc 12 and 13"), ([{"os": "a"}, {"os": "b"}], "with os a and b")],
+    [
+        (CELLS[:2], "on cuda 11.8 only, with gcc 12 and 13"),
+        ([{"os": "a"}, {"os": "b"}], "with os a and b"),
+    ],
 )
 def test_one_toolkit_does_not_clear_the_toolkits(cells, ran):
     assert failure(grid(cells, "FF")).summary == f"fails everywhere it ran: {ran}"
@@ -54,7 +79,14 @@ def test_one_toolkit_does_not_clear_the_toolkits(cells, ran):
         ("failed", {}, True),
         ("failed", {"gpu": False}, False),
         ("lost", {"status": Status.BUILD_FAILED, "reason": "error: undefined"}, False),
-        ("lost", {"status": Status.ERROR, "reason": "the tests loaded /driver/libcublas.so.11, which is old"}, False),
+        (
+            "lost",
+            {
+                "status": Status.ERROR,
+                "reason": "the tests loaded /driver/libcublas.so.11, which is old",
+            },
+            False,
+        ),
         ("lost", {"status": Status.ERROR, "reason": "cannot pull nvidia/cuda"}, False),
         ("lost", {"status": Status.INCOMPATIBLE, "reason": "needs driver 580"}, True),
     ],
@@ -66,14 +98,22 @@ def test_the_driver_explains_only_what_uses_it(outcome, result, blamed):
 
 
 def test_nor_does_the_gpu_explain_a_build():
-    hosts = [Environment(driver="535", gpu="A100", compute_capability="8.0"), Environment(driver="550", gpu="H100")]
+    hosts = [
+        Environment(driver="535", gpu="A100", compute_capability="8.0"),
+        Environment(driver="550", gpu="H100"),
+    ]
     broken = column("13.0", status=Status.BUILD_FAILED, reason="error", environment=hosts[1])
     [finding] = conclude([column("12.4", case("t"), environment=hosts[0]), broken]).findings
     assert (finding.axes, finding.notes) == (("cuda",), ())
 
 
 def test_a_wrong_library_comes_before_failures():
-    void = column("13.0", case("t", "lost", "unusable"), status=Status.ERROR, reason="the tests loaded /x/libcublas.so")
+    void = column(
+        "13.0",
+        case("t", "lost", "unusable"),
+        status=Status.ERROR,
+        reason="the tests loaded /x/libcublas.so",
+    )
     failing = column("12.4", case("t", "failed", "boom"), case("u", "failed", "boom"))
     kinds = [finding.kind for finding in conclude([failing, void]).findings]
     assert kinds[:2] == ["trouble", "failure"]

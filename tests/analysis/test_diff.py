@@ -2,7 +2,8 @@ import pytest
 
 from orchestrator.analysis.conclude import conclude
 from orchestrator.analysis.diff import gated_exit_code
-from orchestrator.results.model import Environment, Library, Status
+from orchestrator.model.outcomes import Status
+from orchestrator.model.results import Environment, Library
 from tests.results.builders import case, column, grid
 
 GOOD = column("12", case("t"))
@@ -10,7 +11,9 @@ GOOD = column("12", case("t"))
 
 def compared(old, new, **options):
     run = conclude(new, baseline=conclude(old), **options)
-    return [(change.kind, change.cell, change.subject) for change in run.changes], gated_exit_code(run)
+    return [(change.kind, change.cell, change.subject) for change in run.changes], gated_exit_code(
+        run
+    )
 
 
 @pytest.mark.parametrize(
@@ -43,7 +46,10 @@ def test_a_test_missing_from_an_unfinished_suite_is_not_taken_for_deleted():
     def cut_off(*cases):
         return [column("12", *cases, status=Status.ERROR, reason="cut off", complete=False)]
 
-    assert compared(cut_off(case("a"), case("b")), cut_off(case("a"))) == ([("vanished", "cuda12", "s::C.b")], 3)
+    assert compared(cut_off(case("a"), case("b")), cut_off(case("a"))) == (
+        [("vanished", "cuda12", "s::C.b")],
+        3,
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,7 +59,11 @@ def test_a_test_missing_from_an_unfinished_suite_is_not_taken_for_deleted():
         ({"status": Status.FAILED, "reason": "SIGSEGV before the first test"}, "regression", 1),
         ({"status": Status.ERROR, "reason": "no GPU"}, "vanished", 3),
         ({"status": Status.INCOMPATIBLE, "reason": "driver", "excused": True}, "vanished", 0),
-        ({"status": Status.BUILD_FAILED, "reason": "error", "allow_failure": True}, "regression", 0),
+        (
+            {"status": Status.BUILD_FAILED, "reason": "error", "allow_failure": True},
+            "regression",
+            0,
+        ),
     ],
 )
 def test_a_suites_trouble_is_one_change_and_only_when_new(trouble, kind, code):
@@ -82,7 +92,9 @@ def test_without_a_baseline_every_failure_counts():
 
 def test_an_upgraded_host_is_the_same_cell():
     def host(driver, cublas):
-        environment = Environment(driver=driver, libraries=(Library("cublas", "", cublas),))
+        environment = Environment(
+            driver=driver, libraries=(Library(name="cublas", path="", version=cublas),)
+        )
         return [column({"cuda": "12", "driver": driver}, case("t"), environment=environment)]
 
     changes, code = compared(host("535", "12.1"), host("550", "12.2"))
@@ -94,7 +106,11 @@ def test_an_upgraded_host_is_the_same_cell():
     [
         (("failed", "off by 0.1"), ("failed", "off by 0.25"), None),
         (("failed", "off by 0.1"), ("failed", "wrong shape"), "changed"),
-        (("failed", "off by 0.1"), ("failed", "an illegal memory access was encountered"), "regression"),
+        (
+            ("failed", "off by 0.1"),
+            ("failed", "an illegal memory access was encountered"),
+            "regression",
+        ),
         (("crashed", "SIGSEGV"), ("timeout", "still running"), "regression"),
         (("crashed", "SIGSEGV"), ("failed", "off by 0.1"), "changed"),
         (("crashed", "SIGSEGV at 0x10"), ("crashed", "SIGSEGV at 0x20"), None),
@@ -102,7 +118,10 @@ def test_an_upgraded_host_is_the_same_cell():
 )
 def test_a_failure_with_another_cause(old, new, kind):
     changes = [(kind, "cuda12", "s::C.t")] if kind else []
-    assert compared([column("12", case("t", *old))], [column("12", case("t", *new))]) == (changes, kind == "regression")
+    assert compared([column("12", case("t", *old))], [column("12", case("t", *new))]) == (
+        changes,
+        kind == "regression",
+    )
 
 
 def test_a_test_left_out_by_a_selection_was_not_deleted():

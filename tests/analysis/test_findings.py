@@ -8,16 +8,23 @@ from hypothesis import strategies as st
 
 from orchestrator.analysis.conclude import conclude
 from orchestrator.matrix.load import load_matrix
-from orchestrator.results.model import Environment, KnownIssue, Library, Status
+from orchestrator.model.outcomes import Status
+from orchestrator.model.results import Environment, KnownIssue, Library
 from tests.results.builders import case, column, grid
 
 TOOLKITS = ["11.8", "12.0", "12.4", "12.8", "13.0"]
-BY_GCC = [{"cuda": cuda, "gcc": gcc} for cuda, gcc in product(["12.4", "12.8", "13.0"], ["12", "13"])]
+BY_GCC = [
+    {"cuda": cuda, "gcc": gcc} for cuda, gcc in product(["12.4", "12.8", "13.0"], ["12", "13"])
+]
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 
 def first(*arguments, **options):
-    return next(finding for finding in conclude(grid(*arguments, **options)).findings if finding.kind != "trouble")
+    return next(
+        finding
+        for finding in conclude(grid(*arguments, **options)).findings
+        if finding.kind != "trouble"
+    )
 
 
 @pytest.mark.parametrize(
@@ -66,21 +73,37 @@ def test_axes_that_move_together():
 
 
 def test_the_environment_explains_what_the_axes_do_not():
-    compilers = [Environment(host_compiler=f"gcc {version}") for version in ("12.1", "13.1", "13.2", "12.2", "13.3")]
-    assert first(TOOLKITS, "PFFPF", environments=compilers).summary == "fails on gcc 13, passes on gcc 12"
+    compilers = [
+        Environment(host_compiler=f"gcc {version}")
+        for version in ("12.1", "13.1", "13.2", "12.2", "13.3")
+    ]
+    assert (
+        first(TOOLKITS, "PFFPF", environments=compilers).summary
+        == "fails on gcc 13, passes on gcc 12"
+    )
 
 
 def test_a_toolkit_newer_than_the_driver():
-    cells = [{"cuda": cuda, "driver": driver} for cuda in ("12.2", "12.4", "12.8") for driver in ("535", "550")]
+    cells = [
+        {"cuda": cuda, "driver": driver}
+        for cuda in ("12.2", "12.4", "12.8")
+        for driver in ("535", "550")
+    ]
     drivers = [Environment(driver_cuda=level) for level in ("12.2", "12.4") * 3]
     assert (
-        first(cells, "PPFPFF", environments=drivers).summary == "fails only where the toolkit is newer than the driver"
+        first(cells, "PPFPFF", environments=drivers).summary
+        == "fails only where the toolkit is newer than the driver"
     )
 
 
 def test_notes_name_the_error_and_the_libraries_that_change():
     loaded = [
-        Environment(libraries=(Library("cusparse", "", version), Library("cufft", "", "11")))
+        Environment(
+            libraries=(
+                Library(name="cusparse", path="", version=version),
+                Library(name="cufft", path="", version="11"),
+            )
+        )
         for version in ("12.5.1", "12.5.8", "12.6.3")
     ]
     notes = first(["12.6", "12.8", "13.0"], "FFP", "CUSPARSE_STATUS_INTERNAL_ERROR", loaded).notes
@@ -89,8 +112,13 @@ def test_notes_name_the_error_and_the_libraries_that_change():
 
 
 def test_five_hundred_failures_with_one_cause_are_one_finding():
-    bad = [case(f"t{n}", "failed", f"/src/k{n}.cu:{n}\nbad read at {hex(n * 4097)} of {n} bytes") for n in range(500)]
-    [finding] = conclude([column("12.0", *bad), column("12.4", *(case(one.name) for one in bad))]).findings
+    bad = [
+        case(f"t{n}", "failed", f"/src/k{n}.cu:{n}\nbad read at {hex(n * 4097)} of {n} bytes")
+        for n in range(500)
+    ]
+    [finding] = conclude(
+        [column("12.0", *bad), column("12.4", *(case(one.name) for one in bad))]
+    ).findings
     assert len(finding.tests) == 500
     assert yaml.safe_load(finding.known_issue_yaml)["known_issues"][0]["test"] == "s::C.t*"
 
@@ -112,23 +140,36 @@ def test_scattered_failures_are_one_finding_and_a_boundary_among_them_is_another
 
 def test_real_failures_come_first():
     columns = [
-        column("12", case("s", "skipped"), case("k", "failed"), case("x"), case("f", "failed", "boom")),
+        column(
+            "12", case("s", "skipped"), case("k", "failed"), case("x"), case("f", "failed", "boom")
+        ),
         column("13", status=Status.BUILD_FAILED, reason="k.cu(3): error: undefined"),
         column("14", status=Status.ERROR, reason="the image cannot be pulled"),
     ]
-    findings = conclude(columns, [KnownIssue("old", "C.k"), KnownIssue("gone", "C.x")]).findings
-    assert [finding.kind for finding in findings] == ["build", "trouble", "failure", "fixed", "known", "skipped"]
+    findings = conclude(
+        columns, [KnownIssue(reason="old", test="C.k"), KnownIssue(reason="gone", test="C.x")]
+    ).findings
+    assert [finding.kind for finding in findings] == [
+        "build",
+        "trouble",
+        "failure",
+        "fixed",
+        "known",
+        "skipped",
+    ]
     assert findings[0].summary == "fails to build on cuda 13, builds on 12"
 
 
 def test_a_partly_fixed_build_says_where_it_still_fails():
     columns = [column("12", status=Status.BUILD_FAILED, reason="error"), column("13", case("t"))]
-    fixed, _ = conclude(columns, [KnownIssue("bug", build="s")]).findings
+    fixed, _ = conclude(columns, [KnownIssue(reason="bug", build="s")]).findings
     assert fixed.summary == "now passes on cuda 13, still fails on 12"
 
 
 def recorded(findings, tmp_path):
-    entries = "".join(finding.known_issue_yaml.removeprefix("known_issues:\n") for finding in findings)
+    entries = "".join(
+        finding.known_issue_yaml.removeprefix("known_issues:\n") for finding in findings
+    )
     matrix = f"matrix: {{cuda: [12.4, 12.4.1, 13.0]}}\nsuites: {{s: {{run: x}}}}\nknown_issues:\n{entries}"
     (tmp_path / "matrix.yaml").write_text(matrix, encoding="utf-8")
     return load_matrix(tmp_path / "matrix.yaml").known_issues
@@ -138,7 +179,9 @@ def test_the_offered_yaml_works_in_a_matrix_file(tmp_path):
     names = ['t[a*"b]', "t[a: #😀\x85]", "t\\"]
     bystanders = [case('t[a-"b]'), case("t\\x")]
     columns = [
-        column("12.4", *(case(name, "failed", "k.cu:1\nbad (value): 3") for name in names), *bystanders),
+        column(
+            "12.4", *(case(name, "failed", "k.cu:1\nbad (value): 3") for name in names), *bystanders
+        ),
         column("12.4.1", *(case(name) for name in names), *bystanders),
         column("13.0", status=Status.BUILD_FAILED, reason="error: identifier undefined"),
     ]
@@ -158,8 +201,12 @@ def test_a_summary_over_versions_says_exactly_what_was_seen(letters):
         for text, letter in ((fails, "F"), (passes, "P")):
             text = re.sub(r"from ([\d.]+)", r"\1 to 13.0", text.replace("up to", "11.8 to"))
             spans = re.findall(r"(\d+\.\d)(?: to (\d+\.\d))?", text)
-            claimed = {cuda for cuda in TOOLKITS for low, high in spans if low <= cuda <= (high or low)}
-            assert claimed == {cuda for cuda, seen in zip(TOOLKITS, letters, strict=True) if seen == letter}
+            claimed = {
+                cuda for cuda in TOOLKITS for low, high in spans if low <= cuda <= (high or low)
+            }
+            assert claimed == {
+                cuda for cuda, seen in zip(TOOLKITS, letters, strict=True) if seen == letter
+            }
 
 
 @seeded
@@ -180,7 +227,9 @@ def test_named_axes_decide_the_outcome_and_the_yaml_covers_just_the_failures(let
         assert not (finding.axes and sides[0] & sides[1])
         issues = [
             KnownIssue(
-                "r", entry["test"], when={k: v if isinstance(v, list) else [v] for k, v in entry["when"].items()}
+                reason="r",
+                test=entry["test"],
+                when={k: v if isinstance(v, list) else [v] for k, v in entry["when"].items()},
             )
             for entry in yaml.safe_load(finding.known_issue_yaml)["known_issues"]
         ]

@@ -1,10 +1,13 @@
 import pytest
 
 from orchestrator.analysis.conclude import conclude
-from orchestrator.results.model import Environment, KnownIssue, Status
+from orchestrator.model.outcomes import Status
+from orchestrator.model.results import Environment, KnownIssue
 from tests.results.builders import case, column, grid
 
-H100 = Environment(driver="550.54.15", gpu="NVIDIA H100 80GB HBM3", compute_capability="9.0", arch="80")
+H100 = Environment(
+    driver="550.54.15", gpu="NVIDIA H100 80GB HBM3", compute_capability="9.0", arch="80"
+)
 
 
 def test_columns_are_in_version_order_and_gaps_say_why():
@@ -21,7 +24,9 @@ def test_columns_are_in_version_order_and_gaps_say_why():
     assert run.tests[1].outcomes == ("lost", "absent", "passed", "lost", "absent")
 
 
-@pytest.mark.parametrize("cases", [[], [case("t", "failed")], [case("t", "skipped")], [case("t"), case("t", "failed")]])
+@pytest.mark.parametrize(
+    "cases", [[], [case("t", "failed")], [case("t", "skipped")], [case("t"), case("t", "failed")]]
+)
 def test_a_suite_cannot_pass_against_its_tests(cases):
     assert conclude([column("12", *cases, status=Status.PASSED, reason="")]).exit_code != 0
 
@@ -38,16 +43,29 @@ def test_a_suite_cannot_pass_against_its_tests(cases):
     ],
 )
 def test_outcomes_and_states(letters, outcomes, state, code):
-    run = conclude(grid(["11.0", "11.2", "11.3"], letters), [KnownIssue("bug", "C.t", when={"cuda": [">=11.0,<11.3"]})])
-    assert (run.tests[1].outcomes, run.known_issues[0].state, run.exit_code) == (outcomes, state, code)
+    run = conclude(
+        grid(["11.0", "11.2", "11.3"], letters),
+        [KnownIssue(reason="bug", test="C.t", when={"cuda": [">=11.0,<11.3"]})],
+    )
+    assert (run.tests[1].outcomes, run.known_issues[0].state, run.exit_code) == (
+        outcomes,
+        state,
+        code,
+    )
 
 
 @pytest.mark.parametrize(
     ("glob", "matches"),
-    [("s::C.t[a-1*]", True), ("C.t[a-1*]", True), ("*[?-1\\*]", True), ("C.t[a-\\*]", False), ("x::*", False)],
+    [
+        ("s::C.t[a-1*]", True),
+        ("C.t[a-1*]", True),
+        ("*[?-1\\*]", True),
+        ("C.t[a-\\*]", False),
+        ("x::*", False),
+    ],
 )
 def test_globs_take_brackets_literally(glob, matches):
-    run = conclude([column("12", case("t[a-1*]", "failed"))], [KnownIssue("bug", glob)])
+    run = conclude([column("12", case("t[a-1*]", "failed"))], [KnownIssue(reason="bug", test=glob)])
     assert (run.exit_code == 0) == matches
 
 
@@ -68,18 +86,29 @@ def test_globs_take_brackets_literally(glob, matches):
     ],
 )
 def test_when_sees_the_environment(when, matches):
-    run = conclude([column("12", case("t", "failed"), environment=H100)], [KnownIssue("bug", "*", when=when)])
+    run = conclude(
+        [column("12", case("t", "failed"), environment=H100)],
+        [KnownIssue(reason="bug", test="*", when=when)],
+    )
     assert (run.exit_code == 0) == matches
 
 
 def test_arch_is_the_one_built_for_where_no_gpu_was_seen():
     failing = column("12", case("t", "failed"), environment=Environment(arch="75-real;80-virtual"))
-    assert conclude([failing], [KnownIssue("bug", "*", when={"arch": ["8.0"]})]).exit_code == 0
+    assert (
+        conclude([failing], [KnownIssue(reason="bug", test="*", when={"arch": ["8.0"]})]).exit_code
+        == 0
+    )
 
 
 def test_a_new_kind_of_failure_is_not_hidden():
-    columns = [column("12", case("t", "failed", "status 7")), column("13", case("t", "failed", "SIGSEGV"))]
-    assert conclude(columns, [KnownIssue("bug", "*", message=r"status \d")]).tests[0].outcomes == ("known", "failed")
+    columns = [
+        column("12", case("t", "failed", "status 7")),
+        column("13", case("t", "failed", "SIGSEGV")),
+    ]
+    assert conclude(columns, [KnownIssue(reason="bug", test="*", message=r"status \d")]).tests[
+        0
+    ].outcomes == ("known", "failed")
 
 
 @pytest.mark.parametrize(
@@ -87,19 +116,39 @@ def test_a_new_kind_of_failure_is_not_hidden():
     [({"reason": "SIGSEGV after the last test"}, 1), ({"complete": False}, 3)],
 )
 def test_a_suites_own_trouble_is_not_hidden(trouble, code):
-    assert conclude([column("12", case("t", "failed"), **trouble)], [KnownIssue("bug", "*")]).exit_code == code
+    assert (
+        conclude(
+            [column("12", case("t", "failed"), **trouble)], [KnownIssue(reason="bug", test="*")]
+        ).exit_code
+        == code
+    )
 
 
 @pytest.mark.parametrize(
     ("issue", "state", "code"),
     [
-        (KnownIssue("bug", build="s", when={"cuda": ["13"]}, message="undefined"), "confirmed", 0),
-        (KnownIssue("bug", build="*"), "partly fixed", 0),
-        (KnownIssue("bug", build="s", when={"cuda": ["13"]}, message="other"), "unmatched", 1),
-        (KnownIssue("bug", build="s", when={"cuda": ["12"]}), "fixed", 1),
-        (KnownIssue("bug", test="nothing"), "unmatched", 1),
+        (
+            KnownIssue(reason="bug", build="s", when={"cuda": ["13"]}, message="undefined"),
+            "confirmed",
+            0,
+        ),
+        (KnownIssue(reason="bug", build="*"), "partly fixed", 0),
+        (
+            KnownIssue(reason="bug", build="s", when={"cuda": ["13"]}, message="other"),
+            "unmatched",
+            1,
+        ),
+        (KnownIssue(reason="bug", build="s", when={"cuda": ["12"]}), "fixed", 1),
+        (KnownIssue(reason="bug", test="nothing"), "unmatched", 1),
     ],
 )
 def test_builds(issue, state, code):
-    run = conclude([column("12", case("t")), column("13", status=Status.BUILD_FAILED, reason="x undefined")], [issue])
-    assert (run.known_issues[0].state, run.exit_code, run.cells[1].status) == (state, code, "build_failed")
+    run = conclude(
+        [column("12", case("t")), column("13", status=Status.BUILD_FAILED, reason="x undefined")],
+        [issue],
+    )
+    assert (run.known_issues[0].state, run.exit_code, run.cells[1].status) == (
+        state,
+        code,
+        "build_failed",
+    )

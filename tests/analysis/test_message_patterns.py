@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from orchestrator.analysis.conclude import conclude
 from orchestrator.analysis.message_patterns import pattern_for
-from orchestrator.results.model import Case, Detail, KnownIssue, Outcome
+from orchestrator.model.outcomes import Outcome
+from orchestrator.model.results import Case, Detail, KnownIssue
 from tests.results.builders import case, column
 
 STICKY = "CUDA error: an illegal memory access was encountered"
@@ -20,8 +21,13 @@ def offered(*cases):
 
 
 def excused(pattern, message, output="", outcome="failed"):
-    failing = Case("C", "t", Outcome(outcome), 0, Detail(message, output))
-    return conclude([column("12", failing)], [KnownIssue("bug", "*", message=pattern)]).exit_code == 0
+    failing = Case("C", "t", Outcome(outcome), 0, Detail(message=message, output=output))
+    return (
+        conclude(
+            [column("12", failing)], [KnownIssue(reason="bug", test="*", message=pattern)]
+        ).exit_code
+        == 0
+    )
 
 
 @pytest.mark.parametrize(
@@ -35,7 +41,11 @@ def excused(pattern, message, output="", outcome="failed"):
         ("exit status 3", "exit status 3", "exit status 139"),
         (COMPARED.format(7, 2), COMPARED.format(9, 2), COMPARED.format(7, 1)),
         (f"cudaFree: {STICKY}", f"cudaMemcpy: {STICKY}", "CUDA error: misaligned address"),
-        ("long " * 99 + "CUBLAS_STATUS_NOT_SUPPORTED", "long " * 90 + "CUBLAS_STATUS_NOT_SUPPORTED", "long " * 99),
+        (
+            "long " * 99 + "CUBLAS_STATUS_NOT_SUPPORTED",
+            "long " * 90 + "CUBLAS_STATUS_NOT_SUPPORTED",
+            "long " * 99,
+        ),
     ],
 )
 def test_the_offered_pattern_tells_kinds_of_failure_apart(message, same, other):
@@ -67,7 +77,12 @@ def test_a_grave_failure_is_excused_only_by_its_message(outcome, message, output
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
-@given(st.lists(st.sampled_from([*"1e-., \n\t(*\\/$'a", "0x1f", "k.cu:3", "error 7", "deadbeef01"]), max_size=200))
+@given(
+    st.lists(
+        st.sampled_from([*"1e-., \n\t(*\\/$'a", "0x1f", "k.cu:3", "error 7", "deadbeef01"]),
+        max_size=200,
+    )
+)
 def test_any_message_gets_a_pattern_that_matches_it(pieces):
     message = "".join(pieces)
     pattern = pattern_for([(message, "")])

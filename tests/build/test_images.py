@@ -14,12 +14,18 @@ STAMP = "date +%s%N"
 
 
 def stamps(result):
-    return {name: result.detail(name).message for name, outcome in result.outcomes.items() if outcome == "skipped"}
+    return {
+        name: result.detail(name).message
+        for name, outcome in result.outcomes.items()
+        if outcome == "skipped"
+    }
 
 
 def showing(name, *paths):
     """A suite that passes, and reports what its build and the setup wrote."""
-    lines = [f"report {each.rpartition('/')[2]} \"<skipped message='$(cat {each})'/>\"" for each in paths]
+    lines = [
+        f"report {each.rpartition('/')[2]} \"<skipped message='$(cat {each})'/>\"" for each in paths
+    ]
     return sh(
         "\n".join(["pass ok", *lines]),
         path=name,
@@ -30,7 +36,10 @@ def showing(name, *paths):
 def test_only_what_changed_is_built_again(project):
     for name in ("a/source", "b/source", "needs.txt"):
         project.write(name, name)
-    suites = {"a": showing("a", "a", "/opt/a/out_a", "/setup"), "b": showing("b", "b", "/opt/b/out_b")}
+    suites = {
+        "a": showing("a", "a", "/opt/a/out_a", "/setup"),
+        "b": showing("b", "b", "/opt/b/out_b"),
+    }
     setup = [f"test ! -e nonce; cat needs.txt; {STAMP} >/setup"]
     project.matrix(suites, setup=setup, setup_files=["needs.txt"])
 
@@ -51,14 +60,28 @@ def test_only_what_changed_is_built_again(project):
 
 def test_suites_with_the_same_path_and_build_share_it(project):
     project.write("build.sh", f'{STAMP} >stamp; echo "$COMMON/$OWN" >seen')
-    script = "report stamp_$OWN \"<skipped message='$(cat stamp)'/>\"; check seen grep -qx both/ seen"
-    project.matrix({name: sh(script, build="sh build.sh", env={"OWN": name, "COMMON": "both"}) for name in "ab"})
+    script = (
+        "report stamp_$OWN \"<skipped message='$(cat stamp)'/>\"; check seen grep -qx both/ seen"
+    )
+    project.matrix(
+        {
+            name: sh(script, build="sh build.sh", env={"OWN": name, "COMMON": "both"})
+            for name in "ab"
+        }
+    )
     assert len(set(stamps(project.run().expect(0)).values())) == 1
 
 
 def test_builds_that_overwrite_each_other_are_errors(project):
-    suites = {name: sh("pass a", build=f"echo {name} >/usr/bin/tool; echo same >/usr/bin/both") for name in "ab"}
-    result = project.matrix({**suites, "c": sh("pass a", build="echo same >/usr/bin/both")}).run().expect(3)
+    suites = {
+        name: sh("pass a", build=f"echo {name} >/usr/bin/tool; echo same >/usr/bin/both")
+        for name in "ab"
+    }
+    result = (
+        project.matrix({**suites, "c": sh("pass a", build="echo same >/usr/bin/both")})
+        .run()
+        .expect(3)
+    )
     assert [each["status"] for each in result.cells[0]["suites"]] == ["error", "error", "passed"]
     assert "/usr/bin/tool" in result.cells[0]["reason"]
 
@@ -70,16 +93,22 @@ def test_a_generated_file_from_the_host_is_still_out_of_date(project):
     assert "building" in project.run("--cache", "off").stderr
 
 
-@pytest.mark.parametrize("others", [{}, {"plain": sh("pass a"), "built": sh("pass a", path="d1", build="true")}])
+@pytest.mark.parametrize(
+    "others", [{}, {"plain": sh("pass a"), "built": sh("pass a", path="d1", build="true")}]
+)
 def test_a_large_tree_is_copied_once_and_always_equals_the_sources(project, others):
     for number in range(600):
         project.write(f"d{number % 3}/f{number}", "same")
     state = "$(find . -type f -name 'f*' | wc -l)_$(cat d0/f0 d*/new 2>/dev/null)"
-    project.matrix({"s": sh(f'report "$(cat seen)_{state}"', build=f'echo "{state}" >seen'), **others})
+    project.matrix(
+        {"s": sh(f'report "$(cat seen)_{state}"', build=f'echo "{state}" >seen'), **others}
+    )
 
     def seen():
         result = project.run().expect(0)
-        return next(name for name in result.outcomes if name != "a"), "copying the sources" in result.stderr
+        return next(
+            name for name in result.outcomes if name != "a"
+        ), "copying the sources" in result.stderr
 
     assert seen() == ("600_same_600_same", True)
     project.write("d0/f0", "edited")
@@ -90,7 +119,9 @@ def test_a_large_tree_is_copied_once_and_always_equals_the_sources(project, othe
 
 
 def test_a_moved_base_tag_gives_a_new_image(project, engine):
-    project.matrix({"s": sh('report "$(cat seen)"', build="cp /version seen")}, image="tests/moving:1")
+    project.matrix(
+        {"s": sh('report "$(cat seen)"', build="cp /version seen")}, image="tests/moving:1"
+    )
     for version in ("one", "two"):
         images.derive(engine.api, "tests/moving:1", files={"/version": version})
         assert project.run().expect(0).outcomes == {version: "passed"}
@@ -102,11 +133,16 @@ def test_passed_values_reach_every_step_and_no_image(project, engine):
     result = project.run(TOKEN="s3cret-t0ken").expect(0)
     image = result.cells[0]["environment"]["image"]
     assert b"s3cret" not in b"".join(engine.api.get_image(image)) + result.text.encode()
-    assert not any(b"s3cret" in path.read_bytes() for path in project.out.rglob("*") if path.is_file())
+    assert not any(
+        b"s3cret" in path.read_bytes() for path in project.out.rglob("*") if path.is_file()
+    )
 
 
 def test_a_changed_passed_value_builds_again_unless_it_is_a_credential(project):
-    project.matrix({"s": sh('report "$(cat seen)"', build='echo "$FLAVOUR" >seen')}, pass_env=["FLAVOUR", "JOB_TOKEN"])
+    project.matrix(
+        {"s": sh('report "$(cat seen)"', build='echo "$FLAVOUR" >seen')},
+        pass_env=["FLAVOUR", "JOB_TOKEN"],
+    )
     assert project.run(FLAVOUR="a", JOB_TOKEN="1").outcomes == {"a": "passed"}
     assert "building" not in project.run(FLAVOUR="a", JOB_TOKEN="2").stderr
     assert project.run("--resume", FLAVOUR="b").outcomes == {"b": "passed"}
@@ -120,21 +156,33 @@ def test_a_folder_outside_git_with_a_dockerignore(project):
 def test_a_deep_junit_glob_takes_and_removes_only_what_it_matches(project):
     project.write("data/reports/golden/in.xml", "<fixture/>")
     script = "check kept test -e data/reports/golden/in.xml; mkdir -p a/b/reports; mv $RESULTS_DIR/* a/b/reports/"
-    assert project.matrix({"s": sh(script, junit="**/reports/*.xml")}).run().expect(0).outcomes == {"kept": "passed"}
+    assert project.matrix({"s": sh(script, junit="**/reports/*.xml")}).run().expect(0).outcomes == {
+        "kept": "passed"
+    }
 
 
 def test_a_failed_setup_is_an_error_of_its_cell_alone(project):
-    project.matrix({"s": sh("pass a")}, cuda=["12.4", "13.0"], setup='[ "$MATRIX_CUDA" = 13.0 ] || no-such-tool')
+    project.matrix(
+        {"s": sh("pass a")},
+        cuda=["12.4", "13.0"],
+        setup='[ "$MATRIX_CUDA" = 13.0 ] || no-such-tool',
+    )
     result = project.run().expect(3)
     assert result.table == {"s::T.a": ["lost", "passed"]}
-    assert "setup failed" in result.cells[0]["reason"] and "no-such-tool" in result.cells[0]["reason"]
+    assert (
+        "setup failed" in result.cells[0]["reason"] and "no-such-tool" in result.cells[0]["reason"]
+    )
 
 
 def test_tests_run_as_the_images_user_without_its_entrypoint_or_compat_driver(project, engine):
     lines = ["USER tester", 'ENTRYPOINT ["false"]']
-    image = images.derive(engine.api, "tests/user:1", *lines, files={"/usr/local/cuda/compat/libcuda.so.1": ""})
+    image = images.derive(
+        engine.api, "tests/user:1", *lines, files={"/usr/local/cuda/compat/libcuda.so.1": ""}
+    )
     script = 'check user test "$(id -u)" = 1234; check writes touch made; check compat test ! -e /usr/local/cuda/compat'
-    project.matrix({"a": sh(script), "b": sh(script, build="touch made")}, image=image, setup="touch /as-root")
+    project.matrix(
+        {"a": sh(script), "b": sh(script, build="touch made")}, image=image, setup="touch /as-root"
+    )
     assert len(project.run().expect(0).table) == 6
 
 
@@ -142,7 +190,11 @@ def test_axis_values_stay_text(project):
     value = "$(touch /x) `id` \"'\\ ../\n;é"
     project.write("expected", "").write_text(value)
     script = 'printf %s "$MATRIX_ODD" >ran; for f in ran built; do check $f test "$(od $f)" = "$(od expected)"; done'
-    project.matrix({"../s s": sh(script, build='printf %s "$V" >built')}, axes={"odd": [value]}, env={"V": "{odd}"})
+    project.matrix(
+        {"../s s": sh(script, build='printf %s "$V" >built')},
+        axes={"odd": [value]},
+        env={"V": "{odd}"},
+    )
     assert project.run().expect(0).cells[0]["axes"]["odd"] == value
     assert sorted(path.name for path in project.out.parent.iterdir()) == ["out", "project"]
 
@@ -156,7 +208,9 @@ def published(engine, registry):
 
 def test_a_pull_and_a_tag_that_is_missing(project, registry, published):
     result = (
-        project.matrix({"s": sh("pass a")}, cuda=["12.4", "12.5"], image=registry.address + "/base:{cuda}")
+        project.matrix(
+            {"s": sh("pass a")}, cuda=["12.4", "12.5"], image=registry.address + "/base:{cuda}"
+        )
         .run()
         .expect(3)
     )
@@ -186,7 +240,9 @@ def test_a_pull_that_fails_for_a_passing_reason_is_tried_again(project, registry
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Overloaded) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        project.matrix({"s": sh("pass a")}, image=f"127.0.0.1:{server.server_port}/base:12.4").run().expect(0)
+        project.matrix(
+            {"s": sh("pass a")}, image=f"127.0.0.1:{server.server_port}/base:12.4"
+        ).run().expect(0)
         server.shutdown()
     assert "trying again" in (project.out / "cells/cuda12.4/build.log").read_text()
 
@@ -195,8 +251,12 @@ def test_pushed_images_are_reused_and_nothing_compiles(project, engine, registry
     project.write("s/source", (project.folder / "nonce").read_text())
     project.matrix({"s": showing("s", "s")}, arch=90)
     repository = f"{registry.address}/cells"
-    pushed = project.command("build", "matrix.yaml", "--push", repository, "--gpus", "all").expect(0)
-    tag = next(word for word in pushed.stdout.split() if word.startswith(repository)).rpartition(":")[2]
+    pushed = project.command("build", "matrix.yaml", "--push", repository, "--gpus", "all").expect(
+        0
+    )
+    tag = next(word for word in pushed.stdout.split() if word.startswith(repository)).rpartition(
+        ":"
+    )[2]
     engine.api.remove_image(engine.api.inspect_image(f"orchestrate-cell:{tag}")["Id"], force=True)
     result = project.run("--registry", repository).expect(0)
     assert "building" not in result.stderr
@@ -204,5 +264,7 @@ def test_pushed_images_are_reused_and_nothing_compiles(project, engine, registry
 
 
 def test_build_reports_a_failure(project):
-    result = project.matrix({"s": sh("pass a", build="false")}).command("build", "matrix.yaml").expect(1)
+    result = (
+        project.matrix({"s": sh("pass a", build="false")}).command("build", "matrix.yaml").expect(1)
+    )
     assert "exited with status 1" in result.stdout

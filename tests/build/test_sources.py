@@ -6,8 +6,8 @@ import tarfile
 import pytest
 
 from orchestrator.build.sources import Sources
-from orchestrator.errors import OrchestrateError
 from orchestrator.results.folder import MARKER
+from orchestrator.support.errors import OrchestrateError
 
 
 def make(folder, *names):
@@ -17,7 +17,14 @@ def make(folder, *names):
 
 
 def git(folder, *arguments):
-    identity = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "protocol.file.allow=always"]
+    identity = [
+        "-c",
+        "user.name=t",
+        "-c",
+        "user.email=t@example.com",
+        "-c",
+        "protocol.file.allow=always",
+    ]
     subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
 
 
@@ -25,7 +32,14 @@ def test_a_checkout_gives_tracked_and_unignored_files_with_submodules(tmp_path):
     top, module = tmp_path / "top", tmp_path / "module"
     make(module, "inner.h")
     make(
-        top, "kept.log", "gone.c", "new.c", "secret.env", "out/report.html", f"out/{MARKER}", "orchestrate-results/a/x"
+        top,
+        "kept.log",
+        "gone.c",
+        "new.c",
+        "secret.env",
+        "out/report.html",
+        f"out/{MARKER}",
+        "orchestrate-results/a/x",
     )
     (top / ".gitignore").write_text("*.env\n*.log\n")
     for folder in (module, top):
@@ -35,13 +49,21 @@ def test_a_checkout_gives_tracked_and_unignored_files_with_submodules(tmp_path):
     git(top, "add", "-f", "kept.log", "gone.c")
     git(top, "submodule", "add", str(module), "third")
     (top / "gone.c").unlink()
-    assert list(Sources(top).paths) == [".gitignore", ".gitmodules", "kept.log", "new.c", "third/inner.h"]
+    assert list(Sources(top).paths) == [
+        ".gitignore",
+        ".gitmodules",
+        "kept.log",
+        "new.c",
+        "third/inner.h",
+    ]
     assert list(Sources(top, ["*.env", "third", "out"]).paths) == ["secret.env", "third/inner.h"]
 
 
 def test_elsewhere_dockerignore_decides(tmp_path):
     make(tmp_path, "a.c", "data/big", "data/small", "Dockerfile")
-    (tmp_path / ".dockerignore").write_text("\ufeff# notes\r\ndata\r\n!data/small\r\nDockerfile\r\n")
+    (tmp_path / ".dockerignore").write_text(
+        "\ufeff# notes\r\ndata\r\n!data/small\r\nDockerfile\r\n"
+    )
     assert list(Sources(tmp_path).paths) == [".dockerignore", "a.c", "data/small"]
 
 
@@ -69,11 +91,22 @@ def test_links_are_followed_only_within_the_project(tmp_path):
     make(tmp_path, "private", "top/common/shared.h", "top/suite/a.c", "top/.env")
     (top / ".gitignore").write_text(".env")
     git(top, "init")
-    for name, target in {"common": "../common", "same": "a.c", "outside": "../../private", "env": "../.env"}.items():
+    for name, target in {
+        "common": "../common",
+        "same": "a.c",
+        "outside": "../../private",
+        "env": "../.env",
+    }.items():
         (top / "suite" / name).symlink_to(target)
     with tarfile.open(fileobj=Sources(top / "suite").archive("x")) as archive:
         kinds = {each.name: each.issym() for each in archive if not each.isdir()}
-    assert kinds == {"x/a.c": False, "x/common/shared.h": False, "x/same": True, "x/outside": True, "x/env": True}
+    assert kinds == {
+        "x/a.c": False,
+        "x/common/shared.h": False,
+        "x/same": True,
+        "x/outside": True,
+        "x/env": True,
+    }
 
 
 def test_the_digest_follows_content_and_not_time(tmp_path, monkeypatch):

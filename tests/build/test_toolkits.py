@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from orchestrator import files
 from orchestrator.build import conda
+from orchestrator.support import files
 from tests.rig.project import Project, sh
 
 pytestmark = pytest.mark.slow
@@ -49,7 +49,9 @@ def nvcc_project(request, tmp_path):
         project = request.getfixturevalue("project")
     project.settings |= {"toolkit": "conda", "packages": ["cmake"]}
     project.write("main.cu", MAIN)
-    project.write("other.cu", f"__global__ void other_{(project.folder / 'nonce').read_text()}() {{}}")
+    project.write(
+        "other.cu", f"__global__ void other_{(project.folder / 'nonce').read_text()}() {{}}"
+    )
     project.write("second/value.h", "#define VALUE 1")
     return project
 
@@ -57,7 +59,9 @@ def nvcc_project(request, tmp_path):
 def compile_and_run(project, build, program, *flags, **env):
     """What the program printed, and the files that were really compiled."""
     logged = f"export CCACHE_STATSLOG=$PWD/stats; {build}"
-    project.matrix({"s": sh(f'report "$({program})"; cat stats || true', build=logged)}, cuda=["12.9"], env=env)
+    project.matrix(
+        {"s": sh(f'report "$({program})"; cat stats || true', build=logged)}, cuda=["12.9"], env=env
+    )
     result = project.run(*flags).expect(0)
     assert result.cells[0]["environment"]["nvcc"] == "12.9.86"
     missed = re.findall(r"# \S*?(main|other)\.cu\n(?:[^#].*\n)*?cache_miss", result.log("s"))
@@ -102,7 +106,10 @@ def test_what_a_build_generates_cannot_leave_an_object_stale(local_project, comp
     local_project.write("third/value.h", "#define VALUE 2")
     build = f"{compile_it} -c main.cu; nvcc main.o -o program"
     for number, folder in (("1", "second"), ("2", "third")):
-        assert compile_and_run(local_project, build, "./program", N=number, DIR=folder)[0] == f"v{number}_1_0"
+        assert (
+            compile_and_run(local_project, build, "./program", N=number, DIR=folder)[0]
+            == f"v{number}_1_0"
+        )
 
 
 def test_cmake_uses_the_cache_too(nvcc_project):
@@ -122,7 +129,9 @@ def local_project(bare_project):
 def test_a_compile_error_is_a_result_for_that_toolkit(local_project):
     local_project.write("a.cu", "#include <cuda_fp4.h>")
     result = (
-        local_project.matrix({"s": sh("pass a", build="nvcc -E a.cu >/dev/null")}, cuda=["12.4", "12.9"])
+        local_project.matrix(
+            {"s": sh("pass a", build="nvcc -E a.cu >/dev/null")}, cuda=["12.4", "12.9"]
+        )
         .run()
         .expect(1)
     )
@@ -140,13 +149,17 @@ def test_a_compile_error_is_a_result_for_that_toolkit(local_project):
     ],
 )
 def test_what_the_local_engine_cannot_honour(local_project, settings, words):
-    assert words in local_project.matrix({"s": sh("pass a")}, **settings).run().expect(3).cells[0]["reason"]
+    assert (
+        words
+        in local_project.matrix({"s": sh("pass a")}, **settings).run().expect(3).cells[0]["reason"]
+    )
 
 
 def test_a_real_older_library_on_the_search_path_is_named(local_project):
     old = conda.install(["cuda-cudart"], "linux-64", "12.4") / "lib"
     local_project.write(
-        "a.cc", 'extern "C" int cudaRuntimeGetVersion(int*); int main() { int v; cudaRuntimeGetVersion(&v); }'
+        "a.cc",
+        'extern "C" int cudaRuntimeGetVersion(int*); int main() { int v; cudaRuntimeGetVersion(&v); }',
     )
     build = "g++ a.cc -lcudart -Wl,--enable-new-dtags -o a"
     planted = {"LD_LIBRARY_PATH": str(old)}
@@ -159,9 +172,13 @@ def test_a_real_older_library_on_the_search_path_is_named(local_project):
     assert [each["status"] for each in result.cells[0]["suites"]] == ["passed", "error", "passed"]
     assert result.table["planted::T.a"] == ["lost"]
     assert re.search(
-        r"libcudart\.so\.12\.4\.127, which is cudart 12\.4\.127 from CUDA 12\.4", result.suite("planted")["reason"]
+        r"libcudart\.so\.12\.4\.127, which is cudart 12\.4\.127 from CUDA 12\.4",
+        result.suite("planted")["reason"],
     )
-    assert {each["version"] for each in result.cells[0]["environment"]["libraries"]} == {"12.4.127", "12.9.79"}
+    assert {each["version"] for each in result.cells[0]["environment"]["libraries"]} == {
+        "12.4.127",
+        "12.9.79",
+    }
 
 
 def test_the_local_engine_removes_no_file_of_the_users(local_project, tmp_path):
@@ -174,13 +191,27 @@ def test_the_local_engine_removes_no_file_of_the_users(local_project, tmp_path):
 
 def test_another_toolkits_nvcc_named_by_its_path_is_an_error(local_project):
     other = conda.install(["cuda-nvcc-tools"], "linux-64", "12.4") / "bin/nvcc"
-    suites = {"build": sh("pass a", build=f"{other} --version"), "run": sh(f"{other} --version; pass a")}
+    suites = {
+        "build": sh("pass a", build=f"{other} --version"),
+        "run": sh(f"{other} --version; pass a"),
+    }
     result = local_project.matrix(suites, cuda=["12.9"]).run().expect(3)
-    assert all(f"{other} ran, which is CUDA 12.4" in each["reason"] for each in result.cells[0]["suites"])
+    assert all(
+        f"{other} ran, which is CUDA 12.4" in each["reason"] for each in result.cells[0]["suites"]
+    )
 
 
 def test_the_shipped_matrix_differs_between_toolkits_and_says_what_did_not_run(bare_project):
-    flags = ["--only", "cuda=12.4", "--only", "cuda=13.0", "--gpus", "none", "--out", bare_project.out]
+    flags = [
+        "--only",
+        "cuda=12.4",
+        "--only",
+        "cuda=13.0",
+        "--gpus",
+        "none",
+        "--out",
+        bare_project.out,
+    ]
     result = bare_project.command("run", files.SHIPPED / "matrix.yaml", *flags).expect(0)
     assert result.statuses == ["partial", "partial"]
     assert result.table["toolchain::arch.sm_70"] == ["passed", "known"]

@@ -15,12 +15,17 @@ from tests.rig.project import Project, sh
 
 
 def test_plan_answers_for_a_machine_that_is_not_here(bare_project):
-    bare_project.matrix({"s": sh("true")}, cuda=["12.2", "12.4", "13.0"], axes={"os": ["ubuntu24.04"]})
-    cells = json.loads(bare_project.command("plan", "--driver", "535.104.05", "--format", "json").expect(0).stdout)[
-        "cells"
-    ]
+    bare_project.matrix(
+        {"s": sh("true")}, cuda=["12.2", "12.4", "13.0"], axes={"os": ["ubuntu24.04"]}
+    )
+    cells = json.loads(
+        bare_project.command("plan", "--driver", "535.104.05", "--format", "json").expect(0).stdout
+    )["cells"]
     assert [cell["verdict"] for cell in cells] == ["native", "minor-version", "incompatible"]
-    assert (cells[1]["id"], cells[1]["image"]) == ("cuda12.4-ubuntu24.04", "nvidia/cuda:12.4.1-devel-ubuntu24.04")
+    assert (cells[1]["id"], cells[1]["image"]) == (
+        "cuda12.4-ubuntu24.04",
+        "nvidia/cuda:12.4.1-devel-ubuntu24.04",
+    )
     assert "no CUDA 12.4 image for ubuntu24.04" in cells[1]["note"]
     assert "--driver" in bare_project.command("plan").expect(0).stderr
 
@@ -61,7 +66,10 @@ def test_bisect_finds_an_update_and_steps_over_what_does_not_build(releases):
     assert "passes up to cuda 12.6.0, fails from 12.6.2" in result.stdout
     assert "12.6.1 could not be tested" in result.stdout
     assert result.stdout.count("\ncuda ") <= 9
-    assert "no test matches" in releases.command("bisect", "matrix.yaml", "--test", "nothing").expect(2).stderr
+    assert (
+        "no test matches"
+        in releases.command("bisect", "matrix.yaml", "--test", "nothing").expect(2).stderr
+    )
 
 
 def build_and_run(engine, folder, dockerfile):
@@ -87,7 +95,10 @@ def test_a_repro_folder_shows_the_failure_without_the_product(tools_project, eng
     run = "./t" if framework else './t --gtest_output=xml:"$RESULTS_DIR/r.xml"'
     suite = {"build": build, "run": run, "gpu": False, "framework": framework}
     project.matrix(
-        {"s": suite}, cuda=["12.9", "13.0"], setup='echo "$MATRIX_CUDA_MAJOR" >/major', env={"ODD": 'a "$b"\nRUN false'}
+        {"s": suite},
+        cuda=["12.9", "13.0"],
+        setup='echo "$MATRIX_CUDA_MAJOR" >/major',
+        env={"ODD": 'a "$b"\nRUN false'},
     )
     project.run().expect(1)
     project.command("repro", "--run", project.out, "--test", "*.it").expect(0)
@@ -122,7 +133,9 @@ def test_a_repro_holds_just_the_chosen_failure(tools_project, engine, test):
     }
     project.matrix(suites, cuda=["12.9", "13.0"]).run("--suite", test.partition(":")[0]).expect(1)
     project.command("repro", "--run", project.out, "--test", test).expect(0)
-    assert build_and_run(engine, project.folder / "repro", "Dockerfile")[0] == (None if "build" in test else 1)
+    assert build_and_run(engine, project.folder / "repro", "Dockerfile")[0] == (
+        None if "build" in test else 1
+    )
     assert build_and_run(engine, project.folder / "repro", "Dockerfile.good")[0] == 0
 
 
@@ -141,7 +154,12 @@ def test_shell_on_a_terminal(project):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "orchestrator", "shell"]
     process = subprocess.Popen(
-        command, cwd=project.folder, env=os.environ | project.env, stdin=theirs, stdout=theirs, stderr=theirs
+        command,
+        cwd=project.folder,
+        env=os.environ | project.env,
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
     )
     seen = bytearray()
 
@@ -174,8 +192,15 @@ def test_clean_removes_only_the_products_own(private_engine, tmp_path):
     cache = tmp_path / "cache"
     with servers.Docker() as engine:
         settings = {"image": images.ensure(engine.api, images.PLAIN), "gpus": "none"}
-        project = Project(tmp_path, {"DOCKER_HOST": engine.host, "ORCHESTRATE_CACHE": str(cache)}, settings)
-        image = project.matrix({"s": sh("pass a", build="true")}).run().expect(0).cells[0]["environment"]["image"]
+        project = Project(
+            tmp_path, {"DOCKER_HOST": engine.host, "ORCHESTRATE_CACHE": str(cache)}, settings
+        )
+        image = (
+            project.matrix({"s": sh("pass a", build="true")})
+            .run()
+            .expect(0)
+            .cells[0]["environment"]["image"]
+        )
         images.derive(engine.api, "mine:1", "ENV A=1", parent=image)
         engine.api.create_volume("mine")
         (cache / "logs").mkdir(exist_ok=True)
@@ -185,7 +210,10 @@ def test_clean_removes_only_the_products_own(private_engine, tmp_path):
             assert engine.api.images(image)
         project.command("clean", "--older-than", "").expect(2)
         project.command("clean").expect(0)
-        assert sorted(tag for each in engine.api.images() for tag in each["RepoTags"] or []) == ["mine:1", images.PLAIN]
+        assert sorted(tag for each in engine.api.images() for tag in each["RepoTags"] or []) == [
+            "mine:1",
+            images.PLAIN,
+        ]
         assert [each["Name"] for each in engine.api.volumes()["Volumes"]] == ["mine"]
         assert [path.name for path in cache.rglob("*") if path.is_file()] == ["mine.txt"]
         project.run().expect(0)

@@ -20,7 +20,9 @@ def test_a_regression_is_named_and_fails(monkeypatch, capfd):
     assert "stays" not in printed
 
 
-@pytest.mark.parametrize(("options", "code"), [([], 0), (["--fail-on", "any"], 1), (["--fail-on", "never"], 0)])
+@pytest.mark.parametrize(
+    ("options", "code"), [([], 0), (["--fail-on", "any"], 1), (["--fail-on", "never"], 0)]
+)
 def test_old_failures_count_only_when_asked(monkeypatch, options, code):
     assert command(monkeypatch, "diff", "new", "old", *options) == code
 
@@ -28,7 +30,13 @@ def test_old_failures_count_only_when_asked(monkeypatch, options, code):
 def test_json(monkeypatch, capfd):
     command(monkeypatch, "diff", "new", "old", "--format", "json")
     assert json.loads(capfd.readouterr().out)["changes"] == [
-        {"kind": "fix", "cell": "cuda12.4", "subject": "s::C.breaks", "old": "failed", "new": "passed"}
+        {
+            "kind": "fix",
+            "cell": "cuda12.4",
+            "subject": "s::C.breaks",
+            "old": "failed",
+            "new": "passed",
+        }
     ]
 
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 import yaml
 
-from orchestrator import files
+from orchestrator.support import files
 from tests.rig import images
 
 PASSES = "int main() { return 0; }\n"
@@ -25,7 +25,12 @@ def written(project):
 
 def run_as_written(project):
     """The image stands in for NVIDIA's, and has no toolkit to contradict the cell."""
-    return project.run("--image", project.settings["image"], "--only", f"cuda={written(project)['matrix']['cuda'][0]}")
+    return project.run(
+        "--image",
+        project.settings["image"],
+        "--only",
+        f"cuda={written(project)['matrix']['cuda'][0]}",
+    )
 
 
 def test_cmake_project_gets_to_a_report(bare_project):
@@ -83,16 +88,29 @@ def test_a_fixed_compiler_path_cannot_pass_for_another_toolkit(bare_project):
 PROGRAMS = "CXX = g++\nTESTS = bad good\nall: test\n$(TESTS): %: %.cpp\n\t$(CXX) -o $@ $<\n"
 EACH = {"bad": "failed", "good": "passed"}
 MAKEFILES = {
-    "loop": (PROGRAMS + "test: $(TESTS)\n\t@for t in $(TESTS); do \\\n\t./$$t || echo FAIL; \\\n\tdone\n", EACH),
+    "loop": (
+        PROGRAMS
+        + "test: $(TESTS)\n\t@for t in $(TESTS); do \\\n\t./$$t || echo FAIL; \\\n\tdone\n",
+        EACH,
+    ),
     "ignored status": (PROGRAMS + "test: $(TESTS)\n\t-./bad\n\t./good\n", EACH),
-    "only compiles": ("test: bad.cpp\n\tenv g++ bad.cpp -o t\n\t@echo 'built; now run it'\n", {"t": "failed"}),
+    "only compiles": (
+        "test: bad.cpp\n\tenv g++ bad.cpp -o t\n\t@echo 'built; now run it'\n",
+        {"t": "failed"},
+    ),
     "conditional": (PROGRAMS + "test: $(TESTS)\n\t./good\nifndef QUICK\n\t./bad\nendif\n", EACH),
-    "pipe and a folder called test": ("test:\n\tg++ bad.cpp -o bad\n\t./bad | tee log\n", {"test": "failed"}),
+    "pipe and a folder called test": (
+        "test:\n\tg++ bad.cpp -o bad\n\t./bad | tee log\n",
+        {"test": "failed"},
+    ),
     "wildcard": (
         "T := $(patsubst %.cpp,%,$(wildcard *.cpp))\ncheck: $(T)\n\tfor t in $(sort $(T)); do ./$$t; done\n",
         {"check": "failed"},
     ),
-    "passing": ("good: good.cpp\n\tg++ -o $@ $^\ncheck: good\n\tSEED=1 ./good\n", {"check": "passed"}),
+    "passing": (
+        "good: good.cpp\n\tg++ -o $@ $^\ncheck: good\n\tSEED=1 ./good\n",
+        {"check": "passed"},
+    ),
 }
 
 
@@ -101,7 +119,10 @@ def test_make_gives_the_true_verdict(tools_project, style):
     makefile, outcomes = MAKEFILES[style]
     sources = {"Makefile": makefile, "good.cpp": PASSES, "bad.cpp": FAILS, "test/data": ""}
     init(tools_project, sources, "--no-gpu").expect(0)
-    assert run_as_written(tools_project).expect(int("failed" in outcomes.values())).outcomes == outcomes
+    assert (
+        run_as_written(tools_project).expect(int("failed" in outcomes.values())).outcomes
+        == outcomes
+    )
 
 
 def test_make_with_googletest_and_a_fixed_toolkit_uses_the_cells_nvcc(bare_project):
@@ -133,9 +154,14 @@ def test_nothing_is_written_without_tests_to_trust(bare_project, sources, messag
 
 
 def test_pytest_project_with_a_src_folder_runs(bare_project):
-    sources = {"src/demo.py": "ANSWER = 42\n", "tests/test_demo.py": "import demo\ndef test_it(): assert demo.ANSWER\n"}
+    sources = {
+        "src/demo.py": "ANSWER = 42\n",
+        "tests/test_demo.py": "import demo\ndef test_it(): assert demo.ANSWER\n",
+    }
     init(bare_project, sources, "--no-gpu").expect(0)
-    assert bare_project.run("--engine", "local", "--only", "cuda=12.9").expect(0).outcomes == {"test_it": "passed"}
+    assert bare_project.run("--engine", "local", "--only", "cuda=12.9").expect(0).outcomes == {
+        "test_it": "passed"
+    }
 
 
 def test_setup_installs_the_cupy_of_each_cell(project, engine):
@@ -151,12 +177,23 @@ def test_setup_installs_the_cupy_of_each_cell(project, engine):
     pip = {"/usr/bin/pip": '#!/bin/sh\necho "$@" >/asked\ncat lists/core.txt >>/asked\n'}
     image = images.derive(engine.api, "tests/recording-pip:1", files=pip)
     suite = {"run": "cat /asked", "gpu": False}
-    project.matrix({"show": suite}, ["13.0"], image=image, setup=matrix["setup"], setup_files=matrix["setup_files"])
-    assert "install -r requirements-dev.txt cupy-cuda13x>=13\ncupy-cuda13x>=13\n" in project.run().log("show")
+    project.matrix(
+        {"show": suite},
+        ["13.0"],
+        image=image,
+        setup=matrix["setup"],
+        setup_files=matrix["setup_files"],
+    )
+    assert (
+        "install -r requirements-dev.txt cupy-cuda13x>=13\ncupy-cuda13x>=13\n"
+        in project.run().log("show")
+    )
 
 
 def test_without_containers_dependencies_go_into_the_build(bare_project):
-    init(bare_project, {"requirements.txt": "cupy-cuda12x==13.3.0\n", "test_it.py": TEST_PY}).expect(0)
+    init(
+        bare_project, {"requirements.txt": "cupy-cuda12x==13.3.0\n", "test_it.py": TEST_PY}
+    ).expect(0)
     matrix = written(bare_project)
     assert "setup" not in matrix
     assert "pip install -r requirements.txt" in matrix["suites"]["pytest"]["build"]
@@ -175,7 +212,10 @@ def test_an_empty_folder_gets_the_shipped_suites_with_strict_defaults(bare_proje
     init(bare_project, {}).expect(0)
     assert not {"engine", "gpus", "incompatible"} & set(written(bare_project))
     assert (bare_project.folder / "suites/kernels/Makefile").is_file()
-    assert "cuda12.9" in bare_project.command("plan", "matrix.yaml", "--format", "json").expect(0).stdout
+    assert (
+        "cuda12.9"
+        in bare_project.command("plan", "matrix.yaml", "--format", "json").expect(0).stdout
+    )
 
 
 def test_no_file_is_replaced(bare_project):

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.model.outcomes import Status
+from orchestrator.model.results import Environment, KnownIssue
 from orchestrator.results.folder import open_folder
-from orchestrator.results.model import Environment, KnownIssue, Status
 from orchestrator.results.store import load_run, save_column
 from tests.results.builders import case, column, junit
 from tests.results.commands import command, stored
@@ -36,11 +37,20 @@ def test_named_cells_share_rows_whatever_the_files_are_called(merge):
     junit(Path("win/one.xml"), a=False)
     junit(Path("more.xml"), b=True)
     junit(Path("linux.xml"), a=True, b=True)
-    windows = ["--cell", "cuda=11.2,os=windows", "win", "--cell", "os=windows,cuda=11.2", "more.xml"]
+    windows = [
+        "--cell",
+        "cuda=11.2,os=windows",
+        "win",
+        "--cell",
+        "os=windows,cuda=11.2",
+        "more.xml",
+    ]
     code, run = merge("--cell", "cuda=11.10,os=linux", "linux.xml", *windows)
     assert (code, ids(run)) == (1, ["cuda11.2-windows", "cuda11.10-linux"])
     assert table(run) == {"tests::C.b": ["passed", "passed"], "tests::C.a": ["failed", "passed"]}
-    assert all(Path("out", name).stat().st_size for name in ("report.html", "report.md", "junit.xml"))
+    assert all(
+        Path("out", name).stat().st_size for name in ("report.html", "report.md", "junit.xml")
+    )
 
 
 @pytest.mark.parametrize(
@@ -77,7 +87,12 @@ def test_paths_that_name_toolkits_give_a_cuda_axis(merge):
 
 @pytest.mark.parametrize(
     ("content", "reason"),
-    [(None, "no JUnit file"), ("", "is empty"), ("<testsuite/>", "no tests ran"), ("<TestRun/>", "not a JUnit file")],
+    [
+        (None, "no JUnit file"),
+        ("", "is empty"),
+        ("<testsuite/>", "no tests ran"),
+        ("<TestRun/>", "not a JUnit file"),
+    ],
 )
 def test_a_job_without_results_is_an_error(merge, content, reason):
     junit(Path("ci/job1/junit.xml"), t=True)
@@ -98,14 +113,23 @@ def test_a_file_with_no_tests_does_not_hide_beside_another(merge):
 
 
 def test_plain_files_join_the_rows_of_runs(merge):
-    stored("linux", column("12.4", case("a"), suite="kernels"), column("12.8", case("z"), suite="other"))
+    stored(
+        "linux",
+        column("12.4", case("a"), suite="kernels"),
+        column("12.8", case("z"), suite="other"),
+    )
     junit(Path("win.xml"), a=False, new=True)
     rows = table(merge("linux", "--cell", "cuda=11.2", "win.xml")[1])
-    assert (rows["kernels::C.a"], rows["kernels::C.new"][0]) == (["failed", "passed", "absent"], "passed")
+    assert (rows["kernels::C.a"], rows["kernels::C.new"][0]) == (
+        ["failed", "passed", "absent"],
+        "passed",
+    )
 
 
 def test_one_cell_on_two_hosts_is_two_columns(merge):
-    stored("a", column("12.4", case("t", "failed"), environment=Environment(driver="535.1", gpu="T4")))
+    stored(
+        "a", column("12.4", case("t", "failed"), environment=Environment(driver="535.1", gpu="T4"))
+    )
     stored("b", column("12.4", case("t"), environment=Environment(driver="550.2", gpu="T4")))
     _, run = merge("a", "b")
     assert ids(run) == ["cuda12.4-driver535.1", "cuda12.4-driver550.2"]
@@ -114,16 +138,24 @@ def test_one_cell_on_two_hosts_is_two_columns(merge):
 
 
 def test_a_repeat_on_one_host_never_replaces_a_failure(merge):
-    code, run = merge(stored("a", column("12.4", case("t", "failed"))), stored("b", column("12.4", case("t"))))
+    code, run = merge(
+        stored("a", column("12.4", case("t", "failed"))), stored("b", column("12.4", case("t")))
+    )
     assert (code, table(run)) == (1, {"s::C.t": ["failed", "passed"]})
 
 
 def test_jobs_that_split_a_cells_suites_make_one_column(merge):
     stored("left-out", column("12.4", suite="gpu", status=Status.NOT_RUN, excused=True))
     stored("cpu", column("12.4", case("t"), suite="cpu"))
-    stored("gpu", column("12.4", case("t"), suite="gpu", environment=Environment(driver="550", gpu="T4")))
+    stored(
+        "gpu",
+        column("12.4", case("t"), suite="gpu", environment=Environment(driver="550", gpu="T4")),
+    )
     code, run = merge("left-out", "cpu", "gpu")
-    assert (code, [(cell.status, cell.environment.gpu) for cell in run.cells]) == (0, [("passed", "T4")])
+    assert (code, [(cell.status, cell.environment.gpu) for cell in run.cells]) == (
+        0,
+        [("passed", "T4")],
+    )
 
 
 def test_logs_travel_with_the_merge_or_are_dropped(merge):
@@ -137,25 +169,44 @@ def test_logs_travel_with_the_merge_or_are_dropped(merge):
 
 
 def test_each_runs_known_issues_stay_its_own(merge):
-    stored("a", column("12", case("t", "failed")), known_issues=[KnownIssue("first", "*")])
-    stored("b", column("13", case("t", "failed")), known_issues=[KnownIssue("second", "C.t")])
+    stored(
+        "a", column("12", case("t", "failed")), known_issues=[KnownIssue(reason="first", test="*")]
+    )
+    stored(
+        "b",
+        column("13", case("t", "failed")),
+        known_issues=[KnownIssue(reason="second", test="C.t")],
+    )
     code, run = merge("a", "b", "--cell", "cuda=14", junit(Path("c.xml"), t=False))
     assert (code, table(run)) == (1, {"s::C.t": ["known", "known", "failed"]})
-    assert [run.known_issues[run.tests[0].details[cell].known_issue].reason for cell in (0, 1)] == ["first", "second"]
+    assert [run.known_issues[run.tests[0].details[cell].known_issue].reason for cell in (0, 1)] == [
+        "first",
+        "second",
+    ]
 
 
 def test_known_issues_from_a_matrix(merge):
-    Path("m.yaml").write_text("matrix: {cuda: 12.4}\nsuites: {s: {run: x}}\nknown_issues: [{test: C.t, reason: r}]")
+    Path("m.yaml").write_text(
+        "matrix: {cuda: 12.4}\nsuites: {s: {run: x}}\nknown_issues: [{test: C.t, reason: r}]"
+    )
     code, run = merge("--cell", "cuda=12.4", junit(Path("a.xml"), t=False), "--matrix", "m.yaml")
     assert (code, run.tests[0].outcomes) == (0, ("known",))
 
 
 def test_what_never_reported_is_an_error(merge):
-    plan = [{"id": f"cuda{cuda}", "axes": {"cuda": cuda}, "suites": ["s", "other"]} for cuda in ("12", "13")]
+    plan = [
+        {"id": f"cuda{cuda}", "axes": {"cuda": cuda}, "suites": ["s", "other"]}
+        for cuda in ("12", "13")
+    ]
     Path("plan.json").write_text(json.dumps({"cells": plan}))
-    code, run = merge("--cell", "runner=x", stored("a", column("12", case("t"))), "--expect", "plan.json")
+    code, run = merge(
+        "--cell", "runner=x", stored("a", column("12", case("t"))), "--expect", "plan.json"
+    )
     assert (code, table(run)) == (3, {"s::C.t": ["passed", "lost"]})
-    assert [cell.reason for cell in run.cells] == ["other: no job reported this suite", "no job reported this cell"]
+    assert [cell.reason for cell in run.cells] == [
+        "other: no job reported this suite",
+        "no job reported this cell",
+    ]
 
 
 def test_a_killed_run_gives_its_finished_cells_and_is_not_green(merge):

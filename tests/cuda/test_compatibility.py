@@ -2,9 +2,9 @@ import pytest
 
 from orchestrator.cuda import compatibility, contents, hardware
 from orchestrator.cuda.contents import Contents
-from orchestrator.errors import EngineError, OrchestrateError
 from orchestrator.execution.planning import imagined
-from orchestrator.results.model import Library
+from orchestrator.model.results import Library
+from orchestrator.support.errors import EngineError, OrchestrateError
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,12 @@ def test_default_arch(cuda, gpu, arch):
 def test_the_images_requirement(driver, gpu, met):
     env = {"NVIDIA_REQUIRE_CUDA": "cuda>=12.8 brand=tesla,driver>=550,driver<551"}
     assert (compatibility.unmet_requirement(env, imagined(driver, gpu)) == "") is met
-    assert compatibility.unmet_requirement(env | {"NVIDIA_DISABLE_REQUIRE": "1"}, imagined(driver, gpu)) == ""
+    assert (
+        compatibility.unmet_requirement(
+            env | {"NVIDIA_DISABLE_REQUIRE": "1"}, imagined(driver, gpu)
+        )
+        == ""
+    )
 
 
 SURVEY = """Field "compute_cap" is not a valid field to query.
@@ -91,7 +96,9 @@ def test_choosing_devices_on_an_old_driver_with_mig(selection, visible, expected
     assert {kind.driver_cuda for kind in kinds} == {"11.4"}
 
 
-@pytest.mark.parametrize(("selection", "visible"), [("5", None), ("device=7", None), ("all", ""), ("device=2", "1")])
+@pytest.mark.parametrize(
+    ("selection", "visible"), [("5", None), ("device=7", None), ("all", ""), ("device=2", "1")]
+)
 def test_devices_that_are_not_there(selection, visible):
     with pytest.raises(EngineError):
         hardware.allowed(hardware.parse_survey(SURVEY), selection, visible)
@@ -105,7 +112,12 @@ TOOLKIT = Contents(nvcc="11.8.89", nvcc_path="/usr/local/cuda-11.8/bin/nvcc")
     [
         ("cublas", "/usr/local/cuda-11.8/lib64/libcublas.so.11.11.3.6", "11.11.3.6", ""),
         ("cublas", "/opt/old/libcublas.so.11.5.1.109", "11.5.1.109", "from CUDA 11.3"),
-        ("cublasLt", "/usr/local/cuda-11.8/lib64/libcublasLt.so.11.5.1.109", "11.5.1.109", "from CUDA 11.3"),
+        (
+            "cublasLt",
+            "/usr/local/cuda-11.8/lib64/libcublasLt.so.11.5.1.109",
+            "11.5.1.109",
+            "from CUDA 11.3",
+        ),
         ("cublas", "/opt/wheel/libcublas.so.11", "11", "outside the toolkit"),
         ("cudart", "/opt/libcudart.so.12.4.127", "12.4.127", "from CUDA 12.4"),
         ("cudart", "/usr/lib/x86_64-linux-gnu/libcudart.so.11.0", "11.0", "outside the toolkit"),
@@ -116,7 +128,14 @@ TOOLKIT = Contents(nvcc="11.8.89", nvcc_path="/usr/local/cuda-11.8/bin/nvcc")
     ],
 )
 def test_loaded_libraries_must_be_the_toolkits(name, path, version, words):
-    problem = contents.library_problem([Library(name, path, version)], "11.8", TOOLKIT, "535.104.05", False, False)
+    problem = contents.library_problem(
+        [Library(name=name, path=path, version=version)],
+        "11.8",
+        TOOLKIT,
+        "535.104.05",
+        False,
+        False,
+    )
     assert (words in problem and path in problem) if words else problem == ""
 
 

@@ -26,8 +26,14 @@ def anywhere(request, tmp_path):
         return Project(tmp_path, settings={"engine": "local", "gpus": "none"})
     if request.param == "podman":
         host = request.getfixturevalue("podman").host
-        return Project(tmp_path, {"DOCKER_HOST": host}, {"image": images.PLAIN, "gpus": "none", "network": "none"})
-    return request.getfixturevalue("cluster_project" if request.param == "kubernetes" else "project")
+        return Project(
+            tmp_path,
+            {"DOCKER_HOST": host},
+            {"image": images.PLAIN, "gpus": "none", "network": "none"},
+        )
+    return request.getfixturevalue(
+        "cluster_project" if request.param == "kubernetes" else "project"
+    )
 
 
 def test_suites_are_built_run_and_judged(anywhere):
@@ -51,7 +57,9 @@ def test_suites_are_built_run_and_judged(anywhere):
                 build='echo "$(cat data.txt) for $MATRIX_CUDA on $CUDAARCHS" >built.txt',
                 before="export FROM_BEFORE=yes",
             ),
-            "bad": sh("pass never", path="bad", build="echo 'main.c:3: error: no such thing'; exit 2"),
+            "bad": sh(
+                "pass never", path="bad", build="echo 'main.c:3: error: no such thing'; exit 2"
+            ),
             "gpu": sh("pass never", path="good", gpu=True),
         },
         axes={"kind": ["a b"]},
@@ -61,12 +69,20 @@ def test_suites_are_built_run_and_judged(anywhere):
     for _ in range(2):
         result = anywhere.run(TOKEN="hush-hush-hush", OTHER="x").expect(1)
         assert result.outcomes == {
-            **dict.fromkeys(["built", "variables", "passed_on", "not_passed_on", "no_input", "fresh"], "passed"),
+            **dict.fromkeys(
+                ["built", "variables", "passed_on", "not_passed_on", "no_input", "fresh"], "passed"
+            ),
             "wrong": "failed",
         }
-        assert [each["status"] for each in result.cells[0]["suites"]] == ["failed", "build_failed", "not_run"]
+        assert [each["status"] for each in result.cells[0]["suites"]] == [
+            "failed",
+            "build_failed",
+            "not_run",
+        ]
         assert result.suite("bad")["reason"] == "main.c:3: error: no such thing"
-    assert not any(b"hush-hush" in path.read_bytes() for path in anywhere.out.rglob("*") if path.is_file())
+    assert not any(
+        b"hush-hush" in path.read_bytes() for path in anywhere.out.rglob("*") if path.is_file()
+    )
     assert sorted(path.name for path in (anywhere.folder / "good").iterdir()) == ["data.txt"]
 
 
@@ -77,12 +93,16 @@ def test_nothing_absent_is_green(anywhere):
             "no_file": sh("true"),
             "stale": sh("true", junit="old/*.xml"),
             "empty": sh(': >"$RESULTS_DIR/a.xml"'),
-            "cut_off": sh("""echo '<testsuite><testcase name="a"/><testca' >"$RESULTS_DIR/a.xml" """),
+            "cut_off": sh(
+                """echo '<testsuite><testcase name="a"/><testca' >"$RESULTS_DIR/a.xml" """
+            ),
             "no_tests": sh("""echo '<testsuite/>' >"$RESULTS_DIR/a.xml" """),
             "all_skipped": sh("report a '<skipped/>'"),
             "link": sh('pass a; ln -s /etc/passwd "$RESULTS_DIR/b.xml"'),
             "linked_folder": sh('pass a; ln -s /etc "$RESULTS_DIR/more"'),
-            "one_of_two": sh('pass a; cp "$RESULTS_DIR/a.xml" one.xml', junit=["one.xml", "two.xml"]),
+            "one_of_two": sh(
+                'pass a; cp "$RESULTS_DIR/a.xml" one.xml', junit=["one.xml", "two.xml"]
+            ),
             "stopped": sh("pass a; false\npass b"),
             "missing": sh("./no-such-program"),
             "bad_before": sh("pass a", before="echo no luck; false"),
@@ -91,7 +111,10 @@ def test_nothing_absent_is_green(anywhere):
             "hang": sh("pass a; sleep 600", timeout="3s"),
         }
     )
-    suites = {each["name"]: (each["status"], each["reason"]) for each in anywhere.run().expect(1).cells[0]["suites"]}
+    suites = {
+        each["name"]: (each["status"], each["reason"])
+        for each in anywhere.run().expect(1).cells[0]["suites"]
+    }
     expected = {
         "no_file": ("error", "wrote no JUnit file"),
         "stale": ("error", "wrote no JUnit file"),
@@ -117,13 +140,21 @@ def test_nothing_absent_is_green(anywhere):
 def test_an_interrupt_reports_what_finished(anywhere, number):
     nap = f"600.{secrets.randbelow(10**9)}"
     anywhere.matrix(
-        {"s": sh('[ "$MATRIX_N" = 1 ] || { echo asleep; setsid sleep $NAP & sleep $NAP; }; pass a')},
+        {
+            "s": sh(
+                '[ "$MATRIX_N" = 1 ] || { echo asleep; setsid sleep $NAP & sleep $NAP; }; pass a'
+            )
+        },
         axes={"n": [1, 2]},
         env={"NAP": nap},
     )
     process = anywhere.start_run()
     log = anywhere.out / "cells/cuda12.4-n2/suites/s/run.log"
-    servers.wait_until(lambda: "\nasleep" in log.read_text() and list(anywhere.out.glob("cells/cuda12.4-n1/*.json")))
+    servers.wait_until(
+        lambda: (
+            "\nasleep" in log.read_text() and list(anywhere.out.glob("cells/cuda12.4-n1/*.json"))
+        )
+    )
     servers.wait_until(lambda: sleepers(nap) == 2)
     process.send_signal(number)
     result = anywhere.finish(process).expect(128 + number)
@@ -141,7 +172,9 @@ def sleepers(nap):
 
 
 def test_podman_never_passes_for_a_gpu_run(podman, tmp_path):
-    project = Project(tmp_path, {"DOCKER_HOST": podman.host}, {"image": images.PLAIN, "network": "none"})
+    project = Project(
+        tmp_path, {"DOCKER_HOST": podman.host}, {"image": images.PLAIN, "network": "none"}
+    )
     result = project.matrix({"s": sh("pass a", gpu=True)}).run().expect(3)
     assert result.statuses == ["error"]
     assert "CDI" in result.cells[0]["reason"]

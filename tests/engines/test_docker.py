@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from orchestrator import limits
 from orchestrator.engines.docker.containers import OWNER
+from orchestrator.support import limits
 from tests.rig import images, servers
 from tests.rig.project import Project, sh
 from tests.support import require
@@ -24,7 +24,9 @@ def containers(engine, process):
 
 def waiting(project, engine, process, cell="*"):
     servers.wait_until(
-        lambda: any("\nwaiting" in p.read_text() for p in project.out.glob(f"cells/{cell}/suites/s/run.log"))
+        lambda: any(
+            "\nwaiting" in p.read_text() for p in project.out.glob(f"cells/{cell}/suites/s/run.log")
+        )
     )
     return next(each["Id"] for each in containers(engine, process) if each["State"] == "running")
 
@@ -42,7 +44,8 @@ def test_a_test_container_gets_nothing_of_the_host(gpu_project, private_engine):
     gpu_project.finish(process).expect(0)
     host = details["HostConfig"]
     assert (
-        not (details["Mounts"] or host["Privileged"] or host["CapAdd"]) and "no-new-privileges" in host["SecurityOpt"]
+        not (details["Mounts"] or host["Privileged"] or host["CapAdd"])
+        and "no-new-privileges" in host["SecurityOpt"]
     )
     assert [(each["Capabilities"], each["DeviceIDs"]) for each in host["DeviceRequests"]] == [
         ([["gpu"]], [f"{private_engine.prefix}-0"])
@@ -53,12 +56,20 @@ def test_a_test_container_gets_nothing_of_the_host(gpu_project, private_engine):
 
 
 def test_an_out_of_memory_kill_has_its_own_reason(project):
-    result = project.matrix({"s": sh("tail /dev/zero | cat; pass a")}, memory="64MiB").run().expect(1)
+    result = (
+        project.matrix({"s": sh("tail /dev/zero | cat; pass a")}, memory="64MiB").run().expect(1)
+    )
     assert "out of memory" in result.suite("s")["reason"]
 
 
 def test_a_flood_of_output_grows_neither_memory_nor_the_log(project):
-    project.matrix({"s": sh("yes 'some words' | head -c 300000000; head -c 300000000 /dev/zero; echo the end; pass a")})
+    project.matrix(
+        {
+            "s": sh(
+                "yes 'some words' | head -c 300000000; head -c 300000000 /dev/zero; echo the end; pass a"
+            )
+        }
+    )
     process = project.start_run()
     _, status, usage = os.wait4(process.pid, 0)
     assert (status, usage.ru_maxrss < 300 * 1024) == (0, True)
@@ -73,7 +84,9 @@ def test_finished_cells_survive_a_kill_and_resume_runs_the_rest(project, engine)
     waiting(project, engine, process, "*n2")
     process.send_signal(signal.SIGKILL)
     project.finish(process)
-    servers.wait_until(lambda: all(each["State"] != "running" for each in containers(engine, process)))
+    servers.wait_until(
+        lambda: all(each["State"] != "running" for each in containers(engine, process))
+    )
     resumed = project.run("--resume", GO_KEY="1").expect(0)
     assert resumed.table == {"s::T.a": ["passed", "passed"]}
     assert "n2: running" in resumed.stderr and "n1: running" not in resumed.stderr
@@ -106,7 +119,9 @@ def second(private_engine):
 
 def test_an_engine_that_dies_in_mid_run(tmp_path, second):
     project = Project(
-        tmp_path, {"DOCKER_HOST": second.host}, {"image": images.ensure(second.api, images.PLAIN), "gpus": "none"}
+        tmp_path,
+        {"DOCKER_HOST": second.host},
+        {"image": images.ensure(second.api, images.PLAIN), "gpus": "none"},
     )
     process = project.matrix({"s": sh(f"pass a; {WAIT}")}).start_run()
     waiting(project, second, process)
@@ -116,7 +131,8 @@ def test_an_engine_that_dies_in_mid_run(tmp_path, second):
 
 def test_two_hosts_give_a_driver_axis_from_one_build(gpu_project, private_engine, second):
     require(
-        servers.can_start("sshd") and servers.program("docker"), "an ssh host needs root, sshd and the docker command"
+        servers.can_start("sshd") and servers.program("docker"),
+        "an ssh host needs root, sshd and the docker command",
     )
     images.ensure(second.api, images.PLAIN)
     second.simulate(driver="535.104.05", cuda="12.2")
@@ -125,12 +141,16 @@ def test_two_hosts_give_a_driver_axis_from_one_build(gpu_project, private_engine
     gpu_project.matrix(suites, cuda=["12.2"], axes={"driver": ["all"]}, setup="date +%s%N >/setup")
     with servers.Ssh(second) as ssh:
         path = f"{ssh.client_path}:{os.environ['PATH']}"
-        result = gpu_project.run("--host", private_engine.host, "--host", ssh.host, PATH=path).expect(1)
+        result = gpu_project.run(
+            "--host", private_engine.host, "--host", ssh.host, PATH=path
+        ).expect(1)
     assert [cell["axes"]["driver"] for cell in result.cells] == ["535.104.05", "580.95.05"]
     assert result.table["s::T.new"] == ["failed", "passed"]
     assert result.detail("built", 0).message == result.detail("built", 1).message
     assert result.results["findings"][0]["axes"] == ["driver"]
-    down = gpu_project.run("--host", private_engine.host, "--host", f"unix://{gpu_project.folder}/down.sock").expect(3)
+    down = gpu_project.run(
+        "--host", private_engine.host, "--host", f"unix://{gpu_project.folder}/down.sock"
+    ).expect(3)
     assert down.statuses == ["passed", "error"]
 
 
@@ -139,7 +159,9 @@ def test_a_dead_hosts_cell_moves_to_an_equal_one(gpu_project, private_engine, se
     second.simulate()
     script = f"if nvidia-smi -L | grep -q {second.prefix}; then {WAIT}; fi; pass a"
     gpu_project.matrix(
-        {"s": sh(script, gpu=True)}, axes={"driver": ["580"], "n": [1, 2]}, hosts=[private_engine.host, second.host]
+        {"s": sh(script, gpu=True)},
+        axes={"driver": ["580"], "n": [1, 2]},
+        hosts=[private_engine.host, second.host],
     )
     process = gpu_project.start_run()
     waiting(gpu_project, second, process)
@@ -149,8 +171,15 @@ def test_a_dead_hosts_cell_moves_to_an_equal_one(gpu_project, private_engine, se
 
 
 def test_hosts_by_tls_and_by_context(private_engine, tmp_path):
-    require(servers.program("openssl") and servers.program("docker"), "needs the openssl and docker commands")
-    certificate, key, host = tmp_path / "cert.pem", tmp_path / "key.pem", f"tcp://127.0.0.1:{servers.free_port()}"
+    require(
+        servers.program("openssl") and servers.program("docker"),
+        "needs the openssl and docker commands",
+    )
+    certificate, key, host = (
+        tmp_path / "cert.pem",
+        tmp_path / "key.pem",
+        f"tcp://127.0.0.1:{servers.free_port()}",
+    )
     request = [
         "req",
         "-x509",
@@ -164,14 +193,22 @@ def test_hosts_by_tls_and_by_context(private_engine, tmp_path):
         "-out",
         certificate,
     ]
-    subprocess.run(["openssl", *request, "-addext", "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True)
+    subprocess.run(
+        ["openssl", *request, "-addext", "subjectAltName=IP:127.0.0.1"],
+        check=True,
+        capture_output=True,
+    )
     shutil.copy(certificate, tmp_path / "ca.pem")
     tls = ["--tlsverify", "--tlscacert", certificate, "--tlscert", certificate, "--tlskey", key]
     config = ["docker", "--config", tmp_path / "config"]
     endpoint = f"host={host},ca={certificate},cert={certificate},key={key}"
-    subprocess.run([*config, "context", "create", "far", "--docker", endpoint], check=True, capture_output=True)
+    subprocess.run(
+        [*config, "context", "create", "far", "--docker", endpoint], check=True, capture_output=True
+    )
     with servers.Docker("-H", host, *tls) as engine:
-        project = Project(tmp_path, settings={"image": images.ensure(engine.api, images.PLAIN), "gpus": "none"})
+        project = Project(
+            tmp_path, settings={"image": images.ensure(engine.api, images.PLAIN), "gpus": "none"}
+        )
         project.matrix({"s": sh("seq 200000; pass a", build="true")}, axes={"n": [1, 2, 3]})
         project.run("--host", host, DOCKER_CERT_PATH=str(tmp_path), DOCKER_TLS_VERIFY="1").expect(0)
         project.run("--host", "far", DOCKER_CONFIG=str(tmp_path / "config")).expect(0)
@@ -186,24 +223,37 @@ def test_a_failure_on_a_host_that_then_dies_is_kept(gpu_project, private_engine,
         "first": sh(f"if {there}; then fail a; else pass a; fi", gpu=True),
         "s": sh(f"if {there}; then {WAIT}; fi; pass a", gpu=True),
     }
-    process = gpu_project.matrix(suites, hosts=[second.host, private_engine.host]).start_run("--jobs", "1")
+    process = gpu_project.matrix(suites, hosts=[second.host, private_engine.host]).start_run(
+        "--jobs", "1"
+    )
     waiting(gpu_project, second, process)
     second.stop()
-    assert gpu_project.finish(process).expect(1).table == {"first::T.a": ["failed"], "s::T.a": ["passed"]}
+    assert gpu_project.finish(process).expect(1).table == {
+        "first::T.a": ["failed"],
+        "s::T.a": ["passed"],
+    }
 
 
 def test_an_engine_that_has_only_cdi(private_engine, tmp_path):
     if private_engine.api.api_version < "1.44":
         pytest.skip("CDI needs Docker 25 or later")
     with servers.Docker(cdi_only=True) as engine:
-        project = Project(tmp_path, {"DOCKER_HOST": engine.host}, {"image": images.ensure(engine.api, images.PLAIN)})
-        project.matrix({"s": sh('check own test "$(nvidia-smi -L | cut -d: -f1)" = "GPU 1"', gpu=True)})
+        project = Project(
+            tmp_path,
+            {"DOCKER_HOST": engine.host},
+            {"image": images.ensure(engine.api, images.PLAIN)},
+        )
+        project.matrix(
+            {"s": sh('check own test "$(nvidia-smi -L | cut -d: -f1)" = "GPU 1"', gpu=True)}
+        )
         project.run("--gpus", "device=1").expect(0)
 
 
 def test_an_interrupt_during_a_pull_that_never_ends(project):
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        process = project.matrix({"s": sh("pass a")}, image=f"127.0.0.1:{silent.getsockname()[1]}/slow:1").start_run()
+        process = project.matrix(
+            {"s": sh("pass a")}, image=f"127.0.0.1:{silent.getsockname()[1]}/slow:1"
+        ).start_run()
         silent.settimeout(60)
         with silent.accept()[0]:
             process.send_signal(signal.SIGINT)

@@ -22,7 +22,9 @@ def cluster(cluster_project, engine):
     cluster_project.settings["gpus"] = "all"
     kubeconfig = cluster_project.env["KUBECONFIG"]
     api = config.new_client_from_config(kubeconfig)
-    namespace = config.list_kube_config_contexts(kubeconfig)[1]["context"].get("namespace", "default")
+    namespace = config.list_kube_config_contexts(kubeconfig)[1]["context"].get(
+        "namespace", "default"
+    )
 
     class Cluster:
         project = cluster_project
@@ -32,12 +34,17 @@ def cluster(cluster_project, engine):
             return [
                 p
                 for p in found
-                if p.metadata.labels[OWNER].endswith(f"-{process.pid}") and phase in (None, p.status.phase)
+                if p.metadata.labels[OWNER].endswith(f"-{process.pid}")
+                and phase in (None, p.status.phase)
             ]
 
         def jobs(self, process):
-            found = client.BatchV1Api(api).list_namespaced_job(namespace, label_selector=OWNER).items
-            return [each for each in found if each.metadata.labels[OWNER].endswith(f"-{process.pid}")]
+            found = (
+                client.BatchV1Api(api).list_namespaced_job(namespace, label_selector=OWNER).items
+            )
+            return [
+                each for each in found if each.metadata.labels[OWNER].endswith(f"-{process.pid}")
+            ]
 
         def delete(self, pod):
             # The product's own Role may not delete a pod, so the tests use an administrator for this alone.
@@ -53,19 +60,33 @@ def cluster(cluster_project, engine):
     return Cluster()
 
 
-def test_twelve_cells_share_two_gpus_survive_a_deleted_pod_and_match_docker(cluster, private_engine):
+def test_twelve_cells_share_two_gpus_survive_a_deleted_pod_and_match_docker(
+    cluster, private_engine
+):
     project = cluster.project
-    suite = sh('echo begun; sleep 3; pass a; check b test "$MATRIX_CUDA_MAJOR" = 12', gpu=True, timeout="15s")
-    project.matrix({"s": suite}, cuda=["12.4", "12.9", "13.0"], axes={"n": [1, 2, 3, 4]}, pass_env="TOKEN")
+    suite = sh(
+        'echo begun; sleep 3; pass a; check b test "$MATRIX_CUDA_MAJOR" = 12',
+        gpu=True,
+        timeout="15s",
+    )
+    project.matrix(
+        {"s": suite}, cuda=["12.4", "12.9", "13.0"], axes={"n": [1, 2, 3, 4]}, pass_env="TOKEN"
+    )
     process, most, ended = project.start_run(TOKEN="s3cret-t0ken"), [], threading.Event()
 
     def count():
         while not ended.wait(0.2):
-            most.append(sum(not pod.metadata.deletion_timestamp for pod in cluster.pods(process, "Running")))
+            most.append(
+                sum(not pod.metadata.deletion_timestamp for pod in cluster.pods(process, "Running"))
+            )
 
     threading.Thread(target=count, daemon=True).start()
     cell = cluster.await_output("begun")[0]
-    (pod,) = [each for each in cluster.pods(process) if each.metadata.annotations["orchestrate.cell"] == cell]
+    (pod,) = [
+        each
+        for each in cluster.pods(process)
+        if each.metadata.annotations["orchestrate.cell"] == cell
+    ]
     cluster.delete(pod)
     result = project.finish(process).expect(1)
     ended.set()
@@ -103,21 +124,28 @@ def test_cells_that_differ_only_in_their_base_keep_their_own_images(cluster, eng
     for name in "ab":
         images.derive(engine.api, f"tests/kind:{name}", files={"/kind": name})
     suites = {"s": sh('check own grep -q "$MATRIX_KIND" /kind')}
-    project = cluster.project.matrix(suites, axes={"kind": ["a", "b"]}, image="tests/kind:{kind}", arch=90)
+    project = cluster.project.matrix(
+        suites, axes={"kind": ["a", "b"]}, image="tests/kind:{kind}", arch=90
+    )
     project.command("build", "--push", project.settings["registry"]).expect(0)
     project.run(DOCKER_HOST=f"unix://{tmp_path}/nothing.sock").expect(0)
 
 
 def test_nodes_without_a_driver_label(cluster):
     project, suites = cluster.project, {"s": sh("pass a", gpu=True)}
-    assert "Feature Discovery" in project.matrix(suites, axes={"driver": ["all"]}).run().expect(3).cells[0]["reason"]
+    assert (
+        "Feature Discovery"
+        in project.matrix(suites, axes={"driver": ["all"]}).run().expect(3).cells[0]["reason"]
+    )
     result = project.matrix(suites, cuda=["13.0", "14.0"], incompatible="skip").run().expect(0)
     assert result.statuses == ["passed", "incompatible"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_jobs_do_not_outlive_the_product(cluster, number):
-    process = cluster.project.matrix({"s": sh("echo begun; sleep 900", gpu=True)}, axes={"n": [1, 2, 3]}).start_run()
+    process = cluster.project.matrix(
+        {"s": sh("echo begun; sleep 900", gpu=True)}, axes={"n": [1, 2, 3]}
+    ).start_run()
     cluster.await_output("begun")
     servers.wait_until(lambda: len(cluster.jobs(process)) == 3)
     process.send_signal(number)
@@ -128,7 +156,11 @@ def test_jobs_do_not_outlive_the_product(cluster, number):
 
 def node(gpus, **labels):
     named = {f"nvidia.com/{name}": value for name, value in labels.items()}
-    return {"metadata": {"labels": named}, "spec": {}, "status": {"allocatable": {"nvidia.com/gpu": gpus, "cpu": "8"}}}
+    return {
+        "metadata": {"labels": named},
+        "spec": {},
+        "status": {"allocatable": {"nvidia.com/gpu": gpus, "cpu": "8"}},
+    }
 
 
 def test_node_labels_in_both_spellings_become_kinds_and_selectors():
@@ -141,7 +173,10 @@ def test_node_labels_in_both_spellings_become_kinds_and_selectors():
     old = {"cuda.driver.major": "535", "cuda.driver.minor": "104", "cuda.driver.rev": "05"}
     cluster = [node("2", **new), node("8", **new), node("1", **old), node("0")]
     assert nodes.kinds(cluster, {}) == [
-        (Hardware("580.95.05", "13.0", "NVIDIA H100", "9.0", per_node=8), node("0", **new)["metadata"]["labels"]),
+        (
+            Hardware("580.95.05", "13.0", "NVIDIA H100", "9.0", per_node=8),
+            node("0", **new)["metadata"]["labels"],
+        ),
         (Hardware("535.104.05", "12.2", per_node=1), node("0", **old)["metadata"]["labels"]),
     ]
     assert nodes.could_ever_hold(cluster, {"requests": {"cpu": "500m"}})

@@ -16,12 +16,16 @@ report span "<skipped message='$(nvidia-smi -L | cut -d: -f1 | tr -d '\\n') $fro
 
 
 def spans(result):
-    found = [result.detail("span", index).message.rsplit(" ", 2) for index in range(len(result.cells))]
+    found = [
+        result.detail("span", index).message.rsplit(" ", 2) for index in range(len(result.cells))
+    ]
     return [(gpus, int(start), int(end)) for gpus, start, end in found]
 
 
 def overlaps(found):
-    return [(a[0], b[0]) for a, b in itertools.combinations(found, 2) if a[1] < b[2] and b[1] < a[2]]
+    return [
+        (a[0], b[0]) for a, b in itertools.combinations(found, 2) if a[1] < b[2] and b[1] < a[2]
+    ]
 
 
 def test_each_cell_sees_only_its_own_gpu_and_has_it_alone(gpu_project, private_engine):
@@ -31,12 +35,19 @@ def test_each_cell_sees_only_its_own_gpu_and_has_it_alone(gpu_project, private_e
     assert {gpus for gpus, _, _ in spans(result)} == {"GPU 0", "GPU 2"}
     assert all(a != b for a, b in overlaps(spans(result)))
     environment = result.cells[0]["environment"]
-    assert (environment["driver"], environment["gpu"], environment["arch"]) == ("580.95.05", "NVIDIA H100", "90")
+    assert (environment["driver"], environment["gpu"], environment["arch"]) == (
+        "580.95.05",
+        "NVIDIA H100",
+        "90",
+    )
 
 
 def test_a_suite_can_ask_for_several_gpus(gpu_project, private_engine):
     private_engine.simulate(count=2)
-    suites = {"two": sh(SPAN.format(seconds=0), gpu=True, gpus=2), "three": sh("pass a", gpu=True, gpus=3)}
+    suites = {
+        "two": sh(SPAN.format(seconds=0), gpu=True, gpus=2),
+        "three": sh("pass a", gpu=True, gpus=3),
+    }
     result = gpu_project.matrix(suites).run().expect(3)
     assert spans(result)[0][0] == "GPU 0GPU 1"
     assert result.suite("three")["status"] == "incompatible"
@@ -52,39 +63,63 @@ def test_a_failure_while_sharing_is_confirmed_alone(gpu_project):
 
 def test_a_long_suite_is_split_over_idle_gpus(gpu_project, private_engine):
     private_engine.simulate(count=2)
-    test = "import time, pytest\n@pytest.mark.parametrize('n', range(4))\ndef test(n): time.sleep(1.5)"
+    test = (
+        "import time, pytest\n@pytest.mark.parametrize('n', range(4))\ndef test(n): time.sleep(1.5)"
+    )
     gpu_project.write("test_it.py", test)
     gpu_project.matrix(
-        {"s": {"run": "pytest", "framework": "pytest"}}, image=images.ensure(private_engine.api, images.TOOLS)
+        {"s": {"run": "pytest", "framework": "pytest"}},
+        image=images.ensure(private_engine.api, images.TOOLS),
     )
     whole = gpu_project.run().expect(0).table
     assert gpu_project.run().expect(0).table == whole
-    assert [path.read_text().count("2 passed") for path in gpu_project.out.glob("cells/*/suites/s/*run.log")] == [1, 1]
+    assert [
+        path.read_text().count("2 passed")
+        for path in gpu_project.out.glob("cells/*/suites/s/*run.log")
+    ] == [1, 1]
 
 
 def test_an_incompatible_cell_is_decided_before_any_pull(gpu_project, private_engine):
     private_engine.simulate(driver="535.104.05", cuda="12.2", capability="8.0", name="NVIDIA A100")
     include = [{"cuda": "13.0", "image": "127.0.0.1:1/never:pulled"}]
-    gpu_project.matrix({"s": sh("pass a", gpu=True)}, cuda=["12.2", "12.9", "13.0"], axes={"include": include})
+    gpu_project.matrix(
+        {"s": sh("pass a", gpu=True)}, cuda=["12.2", "12.9", "13.0"], axes={"include": include}
+    )
     result = gpu_project.run().expect(3)
     assert result.statuses == ["passed", "passed", "incompatible"]
-    assert [cell["verdict"]["mode"] for cell in result.cells] == ["native", "minor-version", "incompatible"]
+    assert [cell["verdict"]["mode"] for cell in result.cells] == [
+        "native",
+        "minor-version",
+        "incompatible",
+    ]
     assert "pulling" not in result.stderr
     gpu_project.run("--incompatible", "skip").expect(0)
     gpu_project.run("--incompatible", "skip", "--only", "cuda=13.0").expect(3)
-    plan = json.loads(gpu_project.command("plan", "matrix.yaml", "--format", "json").expect(0).stdout)
-    assert [cell["verdict"] for cell in plan["cells"]] == ["native", "minor-version", "incompatible"]
+    plan = json.loads(
+        gpu_project.command("plan", "matrix.yaml", "--format", "json").expect(0).stdout
+    )
+    assert [cell["verdict"] for cell in plan["cells"]] == [
+        "native",
+        "minor-version",
+        "incompatible",
+    ]
 
 
 def test_the_images_own_requirement_is_honoured(gpu_project, private_engine):
-    image = images.derive(private_engine.api, "tests/picky:1", 'ENV NVIDIA_REQUIRE_CUDA="cuda>=13.1"')
+    image = images.derive(
+        private_engine.api, "tests/picky:1", 'ENV NVIDIA_REQUIRE_CUDA="cuda>=13.1"'
+    )
     result = gpu_project.matrix({"s": sh("pass a", gpu=True)}, image=image).run().expect(3)
-    assert result.statuses == ["incompatible"] and "NVIDIA_REQUIRE_CUDA" in result.cells[0]["reason"]
+    assert (
+        result.statuses == ["incompatible"] and "NVIDIA_REQUIRE_CUDA" in result.cells[0]["reason"]
+    )
 
 
 def test_forward_compatibility_only_when_asked_for(gpu_project, private_engine):
     private_engine.simulate(driver="535.104.05", cuda="12.2")
-    image = images.derive(private_engine.api, "tests/compat:1", files={"/usr/local/cuda/compat/libcuda.so.1": ""})
+    image = images.derive(
+        private_engine.api, "tests/compat:1", files={"/usr/local/cuda/compat/libcuda.so.1": ""}
+    )
     script = 'if [ -e "${LD_LIBRARY_PATH%%:*}/libcuda.so.1" ]; then pass compat; else pass host; fi'
     gpu_project.matrix({"s": sh(script, gpu=True)}, cuda=["12.9"], image=image)
     assert gpu_project.run().expect(0).outcomes == {"host": "passed"}
@@ -101,14 +136,18 @@ def test_forward_compatibility_only_when_asked_for(gpu_project, private_engine):
 )
 def test_no_gpu_is_never_green(gpu_project, private_engine, answer, words):
     private_engine.answer_gpu_requests(answer)
-    result = gpu_project.matrix({"gpu": sh("pass a", gpu=True), "cpu": sh("pass a")}).run().expect(3)
+    result = (
+        gpu_project.matrix({"gpu": sh("pass a", gpu=True), "cpu": sh("pass a")}).run().expect(3)
+    )
     assert words in result.suite("gpu")["reason"]
     assert result.suite("cpu")["status"] == "passed"
 
 
 def test_a_gpu_that_is_missing_from_the_test_container(gpu_project, private_engine):
     script = (private_engine.folder / "gpus").read_text()
-    private_engine.answer_gpu_requests(script.replace("\n", '\n[ "$NVIDIA_VISIBLE_DEVICES" = all ] || exit 9\n', 1))
+    private_engine.answer_gpu_requests(
+        script.replace("\n", '\n[ "$NVIDIA_VISIBLE_DEVICES" = all ] || exit 9\n', 1)
+    )
     assert (
         "no GPU in the container"
         in gpu_project.matrix({"s": sh("pass a", gpu=True)}).run().expect(3).cells[0]["reason"]

@@ -87,21 +87,32 @@ def test(action):
 def scripted_image(any_docker):
     build = "RUN g++ -std=c++17 /scripted.cc -o /usr/bin/scripted -lgtest -pthread"
     files = {"/scripted.cc": GTEST}
-    return images.derive(any_docker.api, "tests/scripted:1", build, parent=images.TOOLS, files=files)
+    return images.derive(
+        any_docker.api, "tests/scripted:1", build, parent=images.TOOLS, files=files
+    )
 
 
 @pytest.fixture
 def scripted(tmp_path, any_docker, scripted_image):
-    project = Project(tmp_path, {"DOCKER_HOST": any_docker.host}, {"image": scripted_image, "gpus": "none"})
+    project = Project(
+        tmp_path, {"DOCKER_HOST": any_docker.host}, {"image": scripted_image, "gpus": "none"}
+    )
     project.write("test_it.py", PYTEST)
 
-    def run(framework, script, arguments="", flags=(), env=None, known=(), program=None, **settings):
+    def run(
+        framework, script, arguments="", flags=(), env=None, known=(), program=None, **settings
+    ):
         command = program or {"gtest": "scripted", "pytest": "pytest"}[framework]
         suite = {"run": f"{command} {arguments}", "framework": framework, "gpu": False, **settings}
         result = project.matrix(
-            {"s": suite}, env={"SCRIPT": script, **(env or {})}, known_issues=[{"test": each} for each in known]
+            {"s": suite},
+            env={"SCRIPT": script, **(env or {})},
+            known_issues=[{"test": each} for each in known],
         ).run(*flags)
-        result.by_name = {name.removeprefix("test[").rstrip("]"): outcome for name, outcome in result.outcomes.items()}
+        result.by_name = {
+            name.removeprefix("test[").rstrip("]"): outcome
+            for name, outcome in result.outcomes.items()
+        }
         result.launches = result.log("s").count("[orchestrate] $ ")
         return result
 
@@ -115,9 +126,19 @@ def name(framework, test):
     return test if framework == "gtest" else f"test[{test}]"
 
 
-@pytest.mark.parametrize(("framework", "arguments"), [("gtest", ""), ("pytest", ""), ("pytest", "-n 2")])
+@pytest.mark.parametrize(
+    ("framework", "arguments"), [("gtest", ""), ("pytest", ""), ("pytest", "-n 2")]
+)
 def test_each_fault_lands_on_its_own_test(scripted, framework, arguments):
-    faults = {10: "illegal", 20: "skip_if_poisoned", 30: "segfault", 50: "hang", 60: "exit", 70: "fail", 80: "skip"}
+    faults = {
+        10: "illegal",
+        20: "skip_if_poisoned",
+        30: "segfault",
+        50: "hang",
+        60: "exit",
+        70: "fail",
+        80: "skip",
+    }
     script = " ".join(f"t{number}={faults.get(number, 'pass')}" for number in range(100))
     result = scripted(framework, script, arguments, test_timeout="3s").expect(1)
     assert len(result.by_name) == 100
@@ -144,7 +165,11 @@ def test_a_clean_suite_takes_one_process(scripted, framework):
 
 @both
 @pytest.mark.parametrize(
-    "script", ["a=pass culprit=unsynchronised b=pass c=pass", "a=pass culprit=corrupt b=abort_if_corrupt c=pass"]
+    "script",
+    [
+        "a=pass culprit=unsynchronised b=pass c=pass",
+        "a=pass culprit=corrupt b=abort_if_corrupt c=pass",
+    ],
 )
 def test_a_fault_that_no_test_reproduces_fails_the_suite(scripted, framework, script):
     result = scripted(framework, script).expect(1)
@@ -155,14 +180,24 @@ def test_a_fault_that_no_test_reproduces_fails_the_suite(scripted, framework, sc
 @both
 def test_a_victim_passes_and_an_unlucky_test_is_flaky(scripted, framework):
     result = scripted(framework, "a=fail b=flaky c=pass d=leak e=pass f=pass").expect(1)
-    assert result.by_name == {"a": "failed", "b": "flaky", "c": "passed", "d": "failed", "e": "passed", "f": "passed"}
+    assert result.by_name == {
+        "a": "failed",
+        "b": "flaky",
+        "c": "passed",
+        "d": "failed",
+        "e": "passed",
+        "f": "passed",
+    }
 
 
 @both
 def test_retries(scripted, framework):
     assert scripted(framework, "a=flaky b=pass").expect(1).by_name["a"] == "failed"
     assert scripted(framework, "a=flaky b=pass", retries=2).expect(1).by_name["a"] == "flaky"
-    assert scripted(framework, "a=flaky b=pass", retries=2, allow_flaky=True).expect(0).by_name["a"] == "flaky"
+    assert (
+        scripted(framework, "a=flaky b=pass", retries=2, allow_flaky=True).expect(0).by_name["a"]
+        == "flaky"
+    )
 
 
 @pytest.mark.parametrize(("action", "most"), [("fail", 6), ("illegal", 30)])
@@ -173,7 +208,8 @@ def test_thousands_of_true_failures_cost_few_restarts(scripted, action, most):
 
 
 @pytest.mark.parametrize(
-    ("when", "words"), [("before", "before its first test"), ("after", "after its last test"), ("status", "status 9")]
+    ("when", "words"),
+    [("before", "before its first test"), ("after", "after its last test"), ("status", "status 9")],
 )
 def test_trouble_outside_the_tests(scripted, when, words):
     result = scripted("gtest", "a=pass", env={"DIE": when}).expect(1)
@@ -181,7 +217,8 @@ def test_trouble_outside_the_tests(scripted, when, words):
 
 
 @pytest.mark.parametrize(
-    ("framework", "arguments"), [("gtest", "--gtest_filter=-T.b --gtest_brief=1"), ("pytest", "-k 'not zb'")]
+    ("framework", "arguments"),
+    [("gtest", "--gtest_filter=-T.b --gtest_brief=1"), ("pytest", "-k 'not zb'")],
 )
 def test_the_users_filter_holds_after_a_restart(scripted, framework, arguments):
     left_out = "b" if framework == "gtest" else "zb"
@@ -198,7 +235,9 @@ def test_a_suite_timeout_keeps_results_and_loses_the_rest(scripted, framework):
 
 @both
 def test_one_test_can_be_chosen(scripted, framework):
-    result = scripted(framework, "a=fail b=pass", flags=["--test", "*" + name(framework, "b")]).expect(0)
+    result = scripted(
+        framework, "a=fail b=pass", flags=["--test", "*" + name(framework, "b")]
+    ).expect(0)
     assert result.by_name == {"b": "passed"}
     assert scripted(framework, "a=pass", flags=["--test", "nothing"]).code == 3
 
@@ -223,7 +262,12 @@ def test_repeats_cannot_hide_a_failure(scripted):
     ],
 )
 def test_a_known_failure_hides_nothing_else(scripted, script, arguments, die, code):
-    assert scripted("gtest", script, arguments, env={"DIE": die}, known=["T.a"]).expect(code).by_name["a"] == "known"
+    assert (
+        scripted("gtest", script, arguments, env={"DIE": die}, known=["T.a"])
+        .expect(code)
+        .by_name["a"]
+        == "known"
+    )
 
 
 def test_a_known_failure_does_not_hide_the_commands_after_it(project):
@@ -238,9 +282,15 @@ def test_a_known_failure_does_not_hide_the_commands_after_it(project):
         "known\nsh <<END\nexit 1\nEND": "error",
         "fail a; ./missing": "failed",
     }
-    suites = {f"s{number}": sh("known() { fail a; false; }\n" + script) for number, script in enumerate(scripts)}
+    suites = {
+        f"s{number}": sh("known() { fail a; false; }\n" + script)
+        for number, script in enumerate(scripts)
+    }
     result = project.matrix(suites, known_issues=[{"test": "T.a"}]).run()
-    assert dict(zip(scripts, (each["status"] for each in result.cells[0]["suites"]), strict=True)) == scripts
+    assert (
+        dict(zip(scripts, (each["status"] for each in result.cells[0]["suites"]), strict=True))
+        == scripts
+    )
 
 
 def test_a_wrapper_that_stops_at_its_first_failing_program(scripted):
@@ -250,13 +300,23 @@ def test_a_wrapper_that_stops_at_its_first_failing_program(scripted):
 
 
 def test_tests_that_a_global_environment_kept_from_running_have_not_passed(scripted):
-    assert scripted("gtest", "a=fail", env={"DIE": "skip_all"}).expect(3).by_name == {"a": "skipped"}
+    assert scripted("gtest", "a=fail", env={"DIE": "skip_all"}).expect(3).by_name == {
+        "a": "skipped"
+    }
     assert scripted("pytest", "a=fail", "--setup-only").expect(3).by_name == {"a": "skipped"}
 
 
 def test_a_program_without_the_default_printer(scripted):
-    result = scripted("gtest", "a=pass b=segfault c=fail d=pass e=exit", env={"QUIET": "1"}).expect(1)
-    assert result.by_name == {"a": "passed", "b": "crashed", "c": "failed", "d": "passed", "e": "crashed"}
+    result = scripted("gtest", "a=pass b=segfault c=fail d=pass e=exit", env={"QUIET": "1"}).expect(
+        1
+    )
+    assert result.by_name == {
+        "a": "passed",
+        "b": "crashed",
+        "c": "failed",
+        "d": "passed",
+        "e": "crashed",
+    }
 
 
 def test_the_users_shard_holds_after_a_restart(scripted):
@@ -271,7 +331,10 @@ def test_pytest_stopping_early(scripted):
         "b": "crashed",
         "c": "passed",
     }
-    assert scripted("pytest", "a=fail b=pass", "-x").expect(1).by_name == {"a": "failed", "b": "lost"}
+    assert scripted("pytest", "a=fail b=pass", "-x").expect(1).by_name == {
+        "a": "failed",
+        "b": "lost",
+    }
 
 
 def test_pytest_rows_are_those_of_its_own_junit_file(tools_project):
@@ -302,10 +365,16 @@ def test_pytest_rows_are_those_of_its_own_junit_file(tools_project):
     )
     plain = 'PYTHONPATH=lib pytest --continue-on-collection-errors --junitxml="$RESULTS_DIR/r.xml"'
     tools_project.matrix(
-        {"a": {"run": "PYTHONPATH=lib pytest", "framework": "pytest", "gpu": False}, "b": {"run": plain, "gpu": False}}
+        {
+            "a": {"run": "PYTHONPATH=lib pytest", "framework": "pytest", "gpu": False},
+            "b": {"run": plain, "gpu": False},
+        }
     )
     table = tools_project.run().expect(1).table
-    ours, theirs = ({test[3:]: outcomes for test, outcomes in table.items() if test[0] == suite} for suite in "ab")
+    ours, theirs = (
+        {test[3:]: outcomes for test, outcomes in table.items() if test[0] == suite}
+        for suite in "ab"
+    )
     assert ours == theirs
     assert sorted(each for (each,) in ours.values()) == [
         "error",
@@ -320,7 +389,9 @@ def test_pytest_rows_are_those_of_its_own_junit_file(tools_project):
 
 def test_ctest_stopping_early_loses_the_rest(tools_project):
     tools_project.write("CTestTestfile.cmake", "add_test(a false)\nadd_test(b false)")
-    tools_project.matrix({"s": {"run": "ctest --stop-on-failure", "framework": "ctest", "gpu": False}})
+    tools_project.matrix(
+        {"s": {"run": "ctest --stop-on-failure", "framework": "ctest", "gpu": False}}
+    )
     assert tools_project.run().expect(1).outcomes == {"a": "failed", "b": "lost"}
 
 
@@ -356,7 +427,9 @@ def test_ctest(tools_project, scripted_image, arguments):
         "run": f"ctest -E unwanted {arguments}",
         "framework": "ctest",
     }
-    tools_project.matrix({"s": {**suite, "gpu": False, "test_timeout": "1s", "retries": 1}}, image=scripted_image)
+    tools_project.matrix(
+        {"s": {**suite, "gpu": False, "test_timeout": "1s", "retries": 1}}, image=scripted_image
+    )
     result = tools_project.run().expect(1)
     assert {test.split()[0]: outcome for test, outcome in result.outcomes.items()} == {
         "pass": "passed",

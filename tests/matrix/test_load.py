@@ -7,10 +7,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestrator import files, versions
-from orchestrator.errors import InputError
 from orchestrator.matrix.load import Choices, load_matrix
 from orchestrator.matrix.settings import json_schema
+from orchestrator.support import files, versions
+from orchestrator.support.errors import InputError
 
 SUITES = "suites: {s: {run: x}}\n"
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -46,7 +46,9 @@ env: {TAG: "cu{cuda_major}{cuda_minor} {{cuda}} ${HOME}"}
 suites: {s: {run: x}, new: {run: x, when: {cuda: ">=12"}}}
 """
     )
-    assert [(c.id, c.settings.image, c.settings.allow_failure, list(c.suites)) for c in matrix.cells] == [
+    assert [
+        (c.id, c.settings.image, c.settings.allow_failure, list(c.suites)) for c in matrix.cells
+    ] == [
         ("cuda11.2-ubuntu20.04", "nvidia/cuda:11.2.2-devel-ubuntu20.04", False, ["s"]),
         ("cuda11.8-ubuntu22.04", "nvidia/cuda:11.8.0-devel-ubuntu22.04", False, ["s"]),
         ("cuda12.4.1-ubuntu22.04", "nvidia/cuda:12.4.1-devel-ubuntu22.04", False, ["s", "new"]),
@@ -108,11 +110,16 @@ known_issues:
         (21, "not a regular expression"),
         (21, "is not an axis"),
     ]:
-        assert any(f"m.yaml:{line}:" in each and words in each for each in message.splitlines()), (line, message)
+        assert any(f"m.yaml:{line}:" in each and words in each for each in message.splitlines()), (
+            line,
+            message,
+        )
     assert "--only: matches nothing" in message and "--suite c" in message
 
 
-CLEAN = "matrix:\n  cuda: [12.4]\npackages: [gtest]\nsuites:\n  s:\n    run: ./é\n    timeout: 90s\n"
+CLEAN = (
+    "matrix:\n  cuda: [12.4]\npackages: [gtest]\nsuites:\n  s:\n    run: ./é\n    timeout: 90s\n"
+)
 
 
 @pytest.mark.parametrize(
@@ -146,7 +153,10 @@ BOMB = "x-0: &a0 [x, x]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
         ("[" * 100, "nested deeper"),
         ("#" * 2**21, "limit of 1 MiB"),
         (
-            "matrix: {cuda: 12.4, " + ", ".join(f"a{n}: [1, 2, 3, 4]" for n in range(40)) + "}\n" + SUITES,
+            "matrix: {cuda: 12.4, "
+            + ", ".join(f"a{n}: [1, 2, 3, 4]" for n in range(40))
+            + "}\n"
+            + SUITES,
             "over the limit",
         ),
         ("matrix: {cuda: [12.4, v12.4]}\n" + SUITES, "listed twice"),
@@ -163,25 +173,40 @@ def test_bad_files_name_their_cause(load, content, words):
 
 
 def test_the_command_line_wins(load):
-    text = "matrix: {cuda: [12.4, 13.0], include: [{cuda: 13.0, incompatible: skip}]}\ngpus: auto\n" + SUITES
-    (cell,) = load(text, flags={"gpus": '"device=0,1"', "incompatible": "fail"}, only=["cuda>=13"]).cells
-    assert (cell.cuda, cell.settings.gpus, cell.settings.incompatible) == ("13.0", "device=0,1", "fail")
+    text = (
+        "matrix: {cuda: [12.4, 13.0], include: [{cuda: 13.0, incompatible: skip}]}\ngpus: auto\n"
+        + SUITES
+    )
+    (cell,) = load(
+        text, flags={"gpus": '"device=0,1"', "incompatible": "fail"}, only=["cuda>=13"]
+    ).cells
+    assert (cell.cuda, cell.settings.gpus, cell.settings.incompatible) == (
+        "13.0",
+        "device=0,1",
+        "fail",
+    )
 
 
 names = st.text(st.characters(codec="utf-8", exclude_categories=["C", "Z"]), min_size=1, max_size=6)
 
 
 @seeded
-@given(st.lists(names, min_size=1, max_size=4, unique=True), st.lists(names, min_size=1, max_size=3, unique=True))
+@given(
+    st.lists(names, min_size=1, max_size=4, unique=True),
+    st.lists(names, min_size=1, max_size=3, unique=True),
+)
 def test_any_values_give_the_product_with_distinct_safe_ids(tmp_path_factory, first, second):
     path = tmp_path_factory.mktemp("m") / "m.yaml"
     content = {"matrix": {"cuda": ["12.4"], "a": first, "b": second}, "suites": {"s": {"run": "x"}}}
     path.write_text(yaml.safe_dump(content), encoding="utf-8")
     cells = load_matrix(path).cells
-    assert sorted((cell.axes["a"], cell.axes["b"]) for cell in cells) == sorted(itertools.product(first, second))
+    assert sorted((cell.axes["a"], cell.axes["b"]) for cell in cells) == sorted(
+        itertools.product(first, second)
+    )
     assert len({cell.id.lower() for cell in cells}) == len(cells)
     assert all(
-        cell.id.isascii() and cell.id.replace(".", "").replace("-", "").replace("_", "").isalnum() for cell in cells
+        cell.id.isascii() and cell.id.replace(".", "").replace("-", "").replace("_", "").isalnum()
+        for cell in cells
     )
 
 
@@ -190,11 +215,17 @@ version_fields = st.tuples(st.integers(10, 14), st.integers(0, 12))
 
 @seeded
 @given(st.lists(version_fields, min_size=2, max_size=8, unique=True))
-def test_exclude_removes_exactly_its_range_and_cells_come_in_version_order(tmp_path_factory, toolkits):
+def test_exclude_removes_exactly_its_range_and_cells_come_in_version_order(
+    tmp_path_factory, toolkits
+):
     path, bound = tmp_path_factory.mktemp("m") / "m.yaml", sorted(toolkits)[len(toolkits) // 2]
     listed = ", ".join(f"{major}.{minor}" for major, minor in toolkits)
-    path.write_text(f"matrix: {{cuda: [{listed}], exclude: [{{cuda: '<{bound[0]}.{bound[1]}'}}]}}\n{SUITES}")
-    assert [versions.parse(cell.cuda) for cell in load_matrix(path).cells] == sorted(t for t in toolkits if t >= bound)
+    path.write_text(
+        f"matrix: {{cuda: [{listed}], exclude: [{{cuda: '<{bound[0]}.{bound[1]}'}}]}}\n{SUITES}"
+    )
+    assert [versions.parse(cell.cuda) for cell in load_matrix(path).cells] == sorted(
+        t for t in toolkits if t >= bound
+    )
 
 
 @pytest.mark.parametrize(
@@ -216,4 +247,6 @@ def test_the_schema_accepts_the_shipped_matrices_and_no_unknown_key():
         jsonschema.validate(yaml.safe_load(path.read_text()), schema)
         assert load_matrix(path).cells
     with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate({"matrix": {"cuda": 12.4}, "suites": {"s": {"run": "x", "timout": 1}}}, schema)
+        jsonschema.validate(
+            {"matrix": {"cuda": 12.4}, "suites": {"s": {"run": "x", "timout": 1}}}, schema
+        )

@@ -14,7 +14,10 @@ _OFFLINE = "--disable-gpu --disable-quic --disable-background-networking --disab
 
 @pytest.fixture(autouse=True)
 def outside_actions(monkeypatch):
-    for name in [name for name in os.environ if name.startswith("GITHUB_")] + ["COLUMNS", "NO_COLOR"]:
+    for name in [name for name in os.environ if name.startswith("GITHUB_")] + [
+        "COLUMNS",
+        "NO_COLOR",
+    ]:
         monkeypatch.delenv(name, raising=False)
 
 
@@ -37,7 +40,9 @@ def huge_run():
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    chromium = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
     require(chromium, "chromium is not on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=_OFFLINE.split())

@@ -22,13 +22,18 @@ class Job:
         self.workspace, self.temp = folder / "work space", folder / "runner temp"
         self.workspace.mkdir()
         self.temp.mkdir()
-        self.files = {name: self.temp / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_PATH")}
+        self.files = {
+            name: self.temp / name
+            for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_PATH")
+        }
         for path in self.files.values():
             path.touch()
 
     @property
     def outputs(self):
-        return dict(line.split("=", 1) for line in self.files["GITHUB_OUTPUT"].read_text().splitlines())
+        return dict(
+            line.split("=", 1) for line in self.files["GITHUB_OUTPUT"].read_text().splitlines()
+        )
 
     def start(self, step, **variables):
         script = self.temp / "step.sh"
@@ -38,7 +43,12 @@ class Job:
             str(Path(sys.executable).parent),
             os.environ["PATH"],
         ]
-        runner = {"GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": self.workspace, "RUNNER_TEMP": self.temp, **self.files}
+        runner = {
+            "GITHUB_ACTIONS": "true",
+            "GITHUB_WORKSPACE": self.workspace,
+            "RUNNER_TEMP": self.temp,
+            **self.files,
+        }
         return subprocess.Popen(
             ["bash", "--noprofile", "--norc", "-eo", "pipefail", script],
             cwd=self.workspace,
@@ -53,9 +63,14 @@ class Job:
         given = {name: spec.get("default", "") for name, spec in ACTION["inputs"].items()}
         given |= {"out": str(self.temp / "report"), "cache": "readwrite"}
         given |= {name.replace("_", "-"): value for name, value in inputs.items()}
-        context = {f"inputs.{name}": value for name, value in given.items()} | {"github.action_path": str(ROOT)}
+        context = {f"inputs.{name}": value for name, value in given.items()} | {
+            "github.action_path": str(ROOT)
+        }
         step = step_of(ACTION["runs"]["steps"], step_id)
-        variables = {name: context[re.fullmatch(r"\$\{\{ (.*) \}\}", value)[1]] for name, value in step["env"].items()}
+        variables = {
+            name: context[re.fullmatch(r"\$\{\{ (.*) \}\}", value)[1]]
+            for name, value in step["env"].items()
+        }
         return self.start(step, **variables)
 
 

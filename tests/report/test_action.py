@@ -18,7 +18,10 @@ def job(tmp_path):
 
 
 def test_it_installs_from_its_own_folder(job):
-    require(shutil.which("uv") or shutil.which("uv", path=Path(sys.executable).parent), "uv is not on the PATH")
+    require(
+        shutil.which("uv") or shutil.which("uv", path=Path(sys.executable).parent),
+        "uv is not on the PATH",
+    )
     assert finish(job.start_action("install")) == (0, "")
     (program,) = Path(job.files["GITHUB_PATH"].read_text().strip()).iterdir()
     (job.workspace / "a.xml").write_text('<testsuite><testcase name="a"/></testsuite>')
@@ -31,11 +34,30 @@ def test_inputs_stay_text_and_the_product_becomes_the_steps_process(job):
     recorder.write_text('#!/bin/sh\nprintf "%s\\n" $$ "$@"\n')
     recorder.chmod(0o755)
     job.files["GITHUB_PATH"].write_text(str(job.temp))
-    inputs = {"only": "cuda=>=12\n\n os=$(touch x) *\n", "arguments": "--jobs\n2", "engine": "", "fail_on": "any"}
+    inputs = {
+        "only": "cuda=>=12\n\n os=$(touch x) *\n",
+        "arguments": "--jobs\n2",
+        "engine": "",
+        "fail_on": "any",
+    }
     process = job.start_action("run", matrix="-a b.yaml", out="o", **inputs)
     assert finish(process)[1].splitlines() == [
-        *(str(process.pid), "run", "--out=o", "--engine=docker", "--gpus=all", "--incompatible=fail"),
-        *("--only=cuda=>=12", "--only=os=$(touch x) *", "--fail-on=any", "--cache=readwrite", "--jobs", "2"),
+        *(
+            str(process.pid),
+            "run",
+            "--out=o",
+            "--engine=docker",
+            "--gpus=all",
+            "--incompatible=fail",
+        ),
+        *(
+            "--only=cuda=>=12",
+            "--only=os=$(touch x) *",
+            "--fail-on=any",
+            "--cache=readwrite",
+            "--jobs",
+            "2",
+        ),
         *("--", "-a b.yaml"),
     ]
 
@@ -51,11 +73,18 @@ def start_matrix(job, project, monkeypatch):
 
 
 def test_a_failing_run_is_summarised_and_annotated(job, start_matrix):
-    code, log = finish(start_matrix("echo '::error::own'; fail a 'boom&#10;::error::own ##[error]own'"))
+    code, log = finish(
+        start_matrix("echo '::error::own'; fail a 'boom&#10;::error::own ##[error]own'")
+    )
     assert (code, job.outputs.get("verdict")) == (1, "failed"), log
     assert "`unit::T.a`" in job.files["GITHUB_STEP_SUMMARY"].read_text(encoding="utf-8")
     ours = [line for line in log.splitlines() if line.startswith("::")]
-    assert [line.split("::")[1].split()[0] for line in ours] == ["group", "endgroup", "warning", "error"]
+    assert [line.split("::")[1].split()[0] for line in ours] == [
+        "group",
+        "endgroup",
+        "warning",
+        "error",
+    ]
     assert_no_commands("\n".join(line for line in log.splitlines() if line not in ours))
 
 

@@ -26,12 +26,24 @@ def test_summary_outputs_and_annotations(runner, published, capsys):
     folder = published(replace(typical(), matrix="ci/matrix.yaml"))
     assert (runner / "summary").read_bytes() == (folder / "report.md").read_bytes() + b"\n"
     outputs = dict(line.split("=", 1) for line in (runner / "outputs").read_text().splitlines())
-    assert (outputs["verdict"], outputs["exit-code"], outputs["passed-toolkits"]) == ("failed", "1", '["13.0"]')
+    assert (outputs["verdict"], outputs["exit-code"], outputs["passed-toolkits"]) == (
+        "failed",
+        "1",
+        '["13.0"]',
+    )
     assert outputs["report"] == str(folder / "report.html")
     assert "cuda13.1-ubuntu22.04" in json.loads(outputs["failed-cells"])
     said = commands(capsys)
-    assert any(line.startswith("::error file=ci/ptx.cu,line=41,title=Failure%3A CUDA_ERROR_UNS") for line in said)
-    assert [re.match(r"::(\w+)", line)[1] for line in said] == ["error", "error", "warning", "notice"]
+    assert any(
+        line.startswith("::error file=ci/ptx.cu,line=41,title=Failure%3A CUDA_ERROR_UNS")
+        for line in said
+    )
+    assert [re.match(r"::(\w+)", line)[1] for line in said] == [
+        "error",
+        "error",
+        "warning",
+        "notice",
+    ]
 
 
 def test_nothing_is_written_outside_actions(runner, published, capsys, monkeypatch):
@@ -43,7 +55,11 @@ def test_nothing_is_written_outside_actions(runner, published, capsys, monkeypat
 
 def test_annotations_keep_to_the_limits(runner, published, capsys):
     causes = [f"cause {chr(ord('g') + n) * 3} " + "long " * 2000 for n in range(15)]
-    published(conclude([column("12.4", [case(f"A.t{n}", "failed", cause) for n, cause in enumerate(causes)])]))
+    published(
+        conclude(
+            [column("12.4", [case(f"A.t{n}", "failed", cause) for n, cause in enumerate(causes)])]
+        )
+    )
     said = commands(capsys)
     assert sum(line.startswith("::error") for line in said) == 9
     assert said[-1] == "::notice::Left out: 6 more annotations. See the summary."
@@ -51,7 +67,9 @@ def test_annotations_keep_to_the_limits(runner, published, capsys):
 
 
 def test_an_allowed_failure_is_a_warning(runner, published, capsys):
-    allowed = column("13.0", [case("A.a", "failed", "boom", file="/usr/include/a.h")], allow_failure=True)
+    allowed = column(
+        "13.0", [case("A.a", "failed", "boom", file="/usr/include/a.h")], allow_failure=True
+    )
     published(conclude([allowed, column("12.4", [case("A.a", "failed", "other")])]))
     heads = [line.split("::")[1] for line in commands(capsys)]
     assert {"warning title=Failure%3A boom", "error title=Failure%3A other"} <= set(heads)

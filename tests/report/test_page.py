@@ -7,10 +7,11 @@ import pytest
 from playwright.sync_api import expect
 
 from orchestrator.analysis.conclude import conclude
+from orchestrator.model.outcomes import Outcome, Status
+from orchestrator.model.results import SuiteResult
 from orchestrator.report.digest import Digest
 from orchestrator.report.page import render_page
 from orchestrator.report.words import rerun_command
-from orchestrator.results.model import Outcome, Status, SuiteResult
 from tests.report.samples import HOSTILE, case, column, hostile, typical, wide
 
 TEST_NAMES = "#grid .row:not(.band, .group) .name"
@@ -24,10 +25,15 @@ def visit(browser, tmp_path):
     def open_page(run, fragment="", **options):
         path = tmp_path / "report.html"
         path.write_text(render_page(Digest(run)), encoding="utf-8")
-        pages.append(page := browser.new_page(**{"viewport": {"width": 1400, "height": 900}, **options}))
+        pages.append(
+            page := browser.new_page(**{"viewport": {"width": 1400, "height": 900}, **options})
+        )
         page.on("pageerror", trouble.append)
         page.on("console", lambda message: trouble.append(message.text))
-        page.on("request", lambda request: request.url.startswith(path.as_uri()) or trouble.append(request.url))
+        page.on(
+            "request",
+            lambda request: request.url.startswith(path.as_uri()) or trouble.append(request.url),
+        )
         page.goto(f"{path.as_uri()}#{fragment}")
         if options.get("java_script_enabled", True):
             page.wait_for_selector("#time > :nth-child(2)")
@@ -55,8 +61,16 @@ def test_differing_rows_come_first_and_a_missing_suite_is_no_difference(visit):
     def cases(outcome):
         return [case("A.same"), case("A.never", "failed", "x"), case("B.differs", outcome)]
 
-    unbuilt = column("13.0", {}, SuiteResult("unit", Status.BUILD_FAILED, "no such header", "a.cu:1: error"))
-    page = visit(conclude([column("12.4", cases("passed")), column("12.6", cases("crashed")), unbuilt]))
+    unbuilt = column(
+        "13.0",
+        {},
+        SuiteResult(
+            name="unit", status=Status.BUILD_FAILED, reason="no such header", output="a.cu:1: error"
+        ),
+    )
+    page = visit(
+        conclude([column("12.4", cases("passed")), column("12.6", cases("crashed")), unbuilt])
+    )
     assert shown(page) == ["unit::B.differs", "unit::A.never", "unit::A.same"]
     page.get_by_label("lost in cuda13.0").last.click()
     expect(page.locator("#inspector")).to_contain_text("build failed no such headera.cu:1: error")
@@ -96,7 +110,9 @@ def test_a_click_shows_everything_about_a_result_and_can_be_linked(visit):
     page.reload()
     inspector = page.locator("#inspector")
     expect(inspector.locator("li")).to_have_text(["✕ failed expected 3, got 2", "✓ passed alone"])
-    expect(inspector).to_contain_text("--cell cuda12.4-ubuntu22.04 --suite kernels --test kernels::Graph.capture")
+    expect(inspector).to_contain_text(
+        "--cell cuda12.4-ubuntu22.04 --suite kernels --test kernels::Graph.capture"
+    )
     expect(inspector).to_contain_text("12.4.3 at /usr/local/cuda-12.4/lib64/libcusparse.so.12")
     inspector.get_by_label("passed in cuda13.1-ubuntu24.04").click()
     expect(inspector).to_contain_text("minor-version: PTX will not load")
@@ -124,16 +140,24 @@ def test_environments_and_times(visit):
     page.get_by_label("with another").select_option(label="cuda12.6-ubuntu22.04")
     page.get_by_label("only what differs").check()
     facts = page.locator("#environments th[scope=row]")
-    expect(facts).to_have_text(["Result", "Toolkit", "nvcc", "Base image", "Image digest", "libcusparse"])
+    expect(facts).to_have_text(
+        ["Result", "Toolkit", "nvcc", "Base image", "Image digest", "libcusparse"]
+    )
     slower = page.locator("#time table", has_text="Elsewhere").locator("td")
-    expect(slower).to_have_text(["kernels::Scan.inclusive", "cuda12.6-ubuntu24.04", "4.2 s (14\u00d7)", "300 ms"])
+    expect(slower).to_have_text(
+        ["kernels::Scan.inclusive", "cuda12.6-ubuntu24.04", "4.2 s (14\u00d7)", "300 ms"]
+    )
 
 
 def test_hostile_text_stays_text(visit):
     run = hostile()
     page = visit(run)
     page.locator("#grid .mark.failed").click()
-    assert page.evaluate("[window.hacked, document.images.length, document.scripts.length]") == [None, 0, 2]
+    assert page.evaluate("[window.hacked, document.images.length, document.scripts.length]") == [
+        None,
+        0,
+        2,
+    ]
     assert page.locator("a[href^=javascript]").count() == 0
     expect(page.locator("#inspector pre").first).to_contain_text(HOSTILE[:100])
     command = page.locator("#inspector pre.copy").evaluate("block => block.lastChild.data")
@@ -141,7 +165,13 @@ def test_hostile_text_stays_text(visit):
 
 
 def test_a_phone_in_the_dark_scrolls_only_its_tables(visit):
-    page = visit(wide(), viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True, color_scheme="dark")
+    page = visit(
+        wide(),
+        viewport={"width": 390, "height": 800},
+        has_touch=True,
+        is_mobile=True,
+        color_scheme="dark",
+    )
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.locator("#grid").evaluate("grid => grid.scrollLeft = 9999")
     page.get_by_label("failed in cuda13.1-ubuntu24.04").tap()
@@ -168,15 +198,21 @@ def test_a_huge_run_is_small_and_draws_only_what_is_in_view(visit, huge_run, tmp
 
 def test_output_past_the_budget_is_said_to_be_left_out(visit):
     chance = random.Random(0)
-    cases = [case(f"A.t{n}", "failed", "boom", output=chance.randbytes(4000).hex()) for n in range(1000)]
+    cases = [
+        case(f"A.t{n}", "failed", "boom", output=chance.randbytes(4000).hex()) for n in range(1000)
+    ]
     cases[0] = cases[0]._replace(seconds=1e9)
     run = conclude([column("12.4", cases)])
     assert len(render_page(Digest(run))) < 2_000_000
-    expect(visit(run, "test=unit::A.t999&cell=cuda12.4").locator("#inspector")).to_contain_text("It is in results.json")
+    expect(visit(run, "test=unit::A.t999&cell=cuda12.4").locator("#inspector")).to_contain_text(
+        "It is in results.json"
+    )
 
 
 def test_a_run_with_no_tests_shows_why(visit):
-    trouble = SuiteResult("unit", Status.ERROR, "cannot pull the image", log="cells/a b/unit.log")
+    trouble = SuiteResult(
+        name="unit", status=Status.ERROR, reason="cannot pull the image", log="cells/a b/unit.log"
+    )
     page = visit(conclude([column("12.4", {}, trouble)]))
     expect(page.locator("#grid")).to_contain_text("No test left a result")
     page.locator(".tile").click()

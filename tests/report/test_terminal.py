@@ -7,15 +7,23 @@ import sys
 import pytest
 
 from orchestrator.analysis.conclude import conclude
+from orchestrator.model.results import Change
 from orchestrator.report.terminal import print_changes, print_table, say
 from orchestrator.report.words import rerun_command
-from orchestrator.results.model import Change
 from tests.report.samples import HOSTILE, NO_GPU, assert_no_commands, case, column, hostile, wide
 
 
 @pytest.mark.parametrize(
     "text",
-    [HOSTILE, "::error::x", "\t ::add-mask::x", "a\r::error::x", ":\x1b[0m:error::x", ":::x", "###[a]#\u200b#[b]"],
+    [
+        HOSTILE,
+        "::error::x",
+        "\t ::add-mask::x",
+        "a\r::error::x",
+        ":\x1b[0m:error::x",
+        ":::x",
+        "###[a]#\u200b#[b]",
+    ],
 )
 def test_said_text_cannot_act(text, capsys):
     say(text)
@@ -45,7 +53,12 @@ def test_tables_line_up(capsys):
 
 
 def test_a_change_in_many_cells_is_one_line(capsys):
-    print_changes([Change("regression", cell, "s::t", "passed", "failed") for cell in "abcdef"])
+    print_changes(
+        [
+            Change(kind="regression", cell=cell, subject="s::t", old="passed", new="failed")
+            for cell in "abcdef"
+        ]
+    )
     print_changes([])
     assert capsys.readouterr().out.splitlines() == [
         "Regressions (1)",
@@ -77,7 +90,14 @@ def test_fifty_cells_fit(published, capsys, monkeypatch):
 
 
 def test_hundreds_of_cells_are_counted_and_the_worst_listed(published, capsys):
-    published(conclude([column(f"12.{n}", [case("A.a", "failed" if n == 199 else "passed")]) for n in range(200)]))
+    published(
+        conclude(
+            [
+                column(f"12.{n}", [case("A.a", "failed" if n == 199 else "passed")])
+                for n in range(200)
+            ]
+        )
+    )
     out = capsys.readouterr().out
     assert "unit::A.a  1 failed, 199 passed" in out
     assert re.search(r"200  cuda12.199 +failed", out)
@@ -103,5 +123,8 @@ def test_the_rerun_command_survives_a_shell():
 
 def test_a_log_does_not_pay_for_the_live_display():
     code = "import sys, orchestrator.report.{0}; sys.exit('{1}' in sys.modules)"
-    for module, heavy in (("progress, orchestrator.report.publish", "rich"), ("terminal", "jinja2")):
+    for module, heavy in (
+        ("progress, orchestrator.report.publish", "rich"),
+        ("terminal", "jinja2"),
+    ):
         assert subprocess.run([sys.executable, "-c", code.format(module, heavy)]).returncode == 0

@@ -6,7 +6,8 @@ import pytest
 import yaml
 
 from orchestrator.analysis.conclude import conclude
-from orchestrator.results.model import CellResult, Column, Status, SuiteResult
+from orchestrator.model.outcomes import Status
+from orchestrator.model.results import CellResult, Column, SuiteResult
 from tests.report.samples import case
 from tests.report.steps import ACTION, ROOT, WORKFLOWS, Job, finish, step_of
 from tests.support import require
@@ -26,7 +27,9 @@ def test_a_workflow_is_valid_after_its_one_edit(workflow, tmp_path):
     for folder in (".git", ".github/workflows", "orchestrate"):
         (tmp_path / folder).mkdir(parents=True)
     shutil.copy(ROOT / "action.yml", tmp_path / "orchestrate")
-    (tmp_path / ".github/workflows/test.yml").write_text(workflow.read_text().replace(PLACEHOLDER, "./orchestrate"))
+    (tmp_path / ".github/workflows/test.yml").write_text(
+        workflow.read_text().replace(PLACEHOLDER, "./orchestrate")
+    )
     checked = subprocess.run(["actionlint"], cwd=tmp_path, capture_output=True, text=True)
     assert (checked.returncode, checked.stdout) == (0, "")
 
@@ -35,7 +38,10 @@ def test_the_actions_scripts_pass_shellcheck_and_hold_no_expressions():
     require(shutil.which("shellcheck"), "shellcheck is not on the PATH")
     for script in (step["run"] for step in ACTION["runs"]["steps"] if "run" in step):
         assert "${{" not in script
-        assert subprocess.run(["shellcheck", "--shell=bash", "-"], input=script, text=True).returncode == 0
+        assert (
+            subprocess.run(["shellcheck", "--shell=bash", "-"], input=script, text=True).returncode
+            == 0
+        )
 
 
 @pytest.mark.parametrize("workflow", WORKFLOWS, ids=lambda path: path.name)
@@ -48,26 +54,40 @@ def test_a_self_hosted_job_is_guarded_strict_and_always_uploads(workflow):
     ]
     assert "pull_request_target" not in workflow.read_text()
     *_, action, upload = job["steps"]
-    assert action["with"].items() >= {"engine": "docker", "gpus": "all", "incompatible": "fail"}.items()
+    assert (
+        action["with"].items()
+        >= {"engine": "docker", "gpus": "all", "incompatible": "fail"}.items()
+    )
     assert (upload["if"], upload["with"]["path"]) == ("always()", action["with"]["out"])
 
 
-@pytest.mark.parametrize(("result", "code"), [("success", 0), ("skipped", 1), ("cancelled", 1), ("failure", 1)])
+@pytest.mark.parametrize(
+    ("result", "code"), [("success", 0), ("skipped", 1), ("cancelled", 1), ("failure", 1)]
+)
 def test_the_required_check_passes_only_when_the_tests_did(result, code, tmp_path):
-    assert finish(Job(tmp_path).start(jobs_of("gpu.yml")["verdict"]["steps"][0], RESULT=result))[0] == code
+    assert (
+        finish(Job(tmp_path).start(jobs_of("gpu.yml")["verdict"]["steps"][0], RESULT=result))[0]
+        == code
+    )
 
 
 @pytest.mark.parametrize(("reporting", "code"), [(0, 3), (1, 3), (2, 0)])
 def test_the_fan_out_fails_when_a_job_never_reported(reporting, code, tmp_path, published):
     job, jobs = Job(tmp_path), jobs_of("drivers.yml")
-    (job.workspace / "m.yaml").write_text("matrix: {cuda: 12.4, driver: [535, 580]}\nsuites: {unit: {run: 'true'}}")
+    (job.workspace / "m.yaml").write_text(
+        "matrix: {cuda: 12.4, driver: [535, 580]}\nsuites: {unit: {run: 'true'}}"
+    )
     assert finish(job.start(step_of(jobs["plan"]["steps"], "plan"), MATRIX="m.yaml")) == (0, "")
     cells = json.loads(job.outputs["cells"])["include"]
     assert [cell["driver"] for cell in cells] == ["535", "580"]
 
     for cell in cells[:reporting]:
-        result = CellResult(cell["id"], cell["axes"], (SuiteResult("unit", Status.PASSED),))
-        folder = published(conclude([Column(result, {"unit": [case("A.a")]})]))
+        result = CellResult(
+            id=cell["id"],
+            axes=cell["axes"],
+            suites=(SuiteResult(name="unit", status=Status.PASSED),),
+        )
+        folder = published(conclude([Column(cell=result, cases={"unit": [case("A.a")]})]))
         # Artifacts lose their hidden files, and a lone one is unpacked without a folder of its own.
         target = job.temp / "cells" / (f"cell-{cell['id']}" if reporting > 1 else "")
         shutil.copytree(folder, target, ignore=shutil.ignore_patterns(".*"))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.errors import InputError
 from orchestrator.results.folder import MARKER, open_folder
+from orchestrator.support.errors import InputError
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +23,9 @@ def out():
 
 
 def visible(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file())
+    return sorted(
+        path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file()
+    )
 
 
 def test_default_folders_are_new_linked_and_ignored_by_git():
@@ -94,7 +96,12 @@ def test_nothing_leads_outside(out):
 
 def test_files_from_many_threads_are_all_recorded(out):
     with open_folder(out, []) as folder, ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda number: folder.file("cells", f"c{number % 5}", f"{number}.log").touch(), range(100)))
+        list(
+            pool.map(
+                lambda number: folder.file("cells", f"c{number % 5}", f"{number}.log").touch(),
+                range(100),
+            )
+        )
     with open_folder(out, []):
         assert visible(out) == []
 

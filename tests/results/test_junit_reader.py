@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator import limits
 from orchestrator.results import xml_stream
 from orchestrator.results.junit_reader import read_junit
+from orchestrator.support import limits
 
 CORPUS = Path(__file__).parents[3] / "shared" / "junit"
 PASS = '<testcase classname="C" name="a"/>'
@@ -28,12 +28,18 @@ def outcomes(report):
     return [(case.name, case.outcome) for case in report.cases]
 
 
-@pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus of real producers' files is not beside the checkout")
+@pytest.mark.skipif(
+    not CORPUS.is_dir(), reason="the corpus of real producers' files is not beside the checkout"
+)
 def test_real_producers():
     for name, expected in json.loads((CORPUS / "expected.json").read_text()).items():
         report = read_junit([CORPUS / name])
-        counts = Counter("passed" if case.outcome == "flaky" else case.outcome for case in report.cases)
-        assert counts == Counter({key: value for key, value in expected.items() if key != "note"}), name
+        counts = Counter(
+            "passed" if case.outcome == "flaky" else case.outcome for case in report.cases
+        )
+        assert counts == Counter(
+            {key: value for key, value in expected.items() if key != "note"}
+        ), name
         assert bool(report.problems) == ("interrupted" in name), name
 
 
@@ -66,16 +72,29 @@ def test_real_producers():
     ],
 )
 def test_dialects(read, attributes, children, outcome):
-    report = read(f'<testsuite><testcase classname="t" name="t" {attributes}>{children}</testcase></testsuite>')
+    report = read(
+        f'<testsuite><testcase classname="t" name="t" {attributes}>{children}</testcase></testsuite>'
+    )
     assert (outcomes(report), report.problems) == ([("t", outcome)], [])
 
 
 @pytest.mark.parametrize(
     ("text", "seconds"),
-    [("1,25", 1.25), ("2,503.1", 2503.1), ("2.503,1", 2503.1), ("8e-05", 8e-05), ("0.", 0), ("nan", 0), ("", 0)],
+    [
+        ("1,25", 1.25),
+        ("2,503.1", 2503.1),
+        ("2.503,1", 2503.1),
+        ("8e-05", 8e-05),
+        ("0.", 0),
+        ("nan", 0),
+        ("", 0),
+    ],
 )
 def test_times(read, text, seconds):
-    assert read(f'<testsuite><testcase name="t" time="{text}"/></testsuite>').cases[0].seconds == seconds
+    assert (
+        read(f'<testsuite><testcase name="t" time="{text}"/></testsuite>').cases[0].seconds
+        == seconds
+    )
 
 
 def test_cases_count_once_at_any_depth_and_in_any_namespace(read):
@@ -84,7 +103,9 @@ def test_cases_count_once_at_any_depth_and_in_any_namespace(read):
     assert outcomes(report) == [("b", "failed"), ("deep", "passed"), ("a", "passed")]
 
 
-@pytest.mark.parametrize("fault", ["<error>x</error>", '<testcase name="" classname=""><error>x</error></testcase>'])
+@pytest.mark.parametrize(
+    "fault", ["<error>x</error>", '<testcase name="" classname=""><error>x</error></testcase>']
+)
 def test_a_fault_outside_any_test_takes_its_suites_name(read, fault):
     [case] = read(f'<testsuite name="Gemm">{fault}</testsuite>').cases
     assert (case.classname, case.outcome, case.detail.message) == ("Gemm", "error", "x")
@@ -92,19 +113,34 @@ def test_a_fault_outside_any_test_takes_its_suites_name(read, fault):
 
 def test_a_failure_keeps_its_place_and_all_its_output(read):
     children = '<failure message="k.cu:7&#10;bad">one</failure><failure>two</failure><system-err>said</system-err>'
-    detail = read(f'<testsuite><testcase name="t">{children}</testcase></testsuite>').cases[0].detail
-    assert (detail.file, detail.line, detail.message, detail.output) == ("k.cu", 7, "k.cu:7\nbad", "one\n\ntwo\n\nsaid")
+    detail = (
+        read(f'<testsuite><testcase name="t">{children}</testcase></testsuite>').cases[0].detail
+    )
+    assert (detail.file, detail.line, detail.message, detail.output) == (
+        "k.cu",
+        7,
+        "k.cu:7\nbad",
+        "one\n\ntwo\n\nsaid",
+    )
 
 
 @pytest.mark.parametrize(
     ("children", "message"),
     [
         ('<failure message="Failed"/><system-out>error 700</system-out>', "error 700"),
-        ('<failure message="died at a.rs:5">died at a.rs:5:\nbad PTX\nnote: x</failure>', "died at a.rs:5\nbad PTX"),
+        (
+            '<failure message="died at a.rs:5">died at a.rs:5:\nbad PTX\nnote: x</failure>',
+            "died at a.rs:5\nbad PTX",
+        ),
     ],
 )
 def test_a_message_that_gives_no_cause_is_completed(read, children, message):
-    assert read(f'<testsuite><testcase name="t">{children}</testcase></testsuite>').cases[0].detail.message == message
+    assert (
+        read(f'<testsuite><testcase name="t">{children}</testcase></testsuite>')
+        .cases[0]
+        .detail.message
+        == message
+    )
 
 
 def test_pytest_reruns_are_attempts(read):
@@ -115,7 +151,9 @@ def test_pytest_reruns_are_attempts(read):
 
 
 def test_a_teardown_error_does_not_replace_the_failure(read):
-    teardown = '<testcase classname="C" name="b"><error message="failed on teardown with 700"/></testcase>'
+    teardown = (
+        '<testcase classname="C" name="b"><error message="failed on teardown with 700"/></testcase>'
+    )
     [case] = read(f'<testsuite name="pytest">{FAIL}{teardown}</testsuite>').cases
     assert (case.outcome, case.detail.message) == ("failed", "boom")
     assert "teardown with 700" in case.detail.output
@@ -163,7 +201,11 @@ def test_suite_names_tell_repeats_apart(read):
         (f"<testsuite>{PASS}</testsuite><testsuite>{FAIL}</testsuite>", "is not valid XML", 1),
         (f'<testsuite>{PASS}<testcase time="0"/></testsuite>', "is from an interrupted run", 1),
         (f'<testsuite failures="2">{PASS}</testsuite>', "counts 2 failures", 1),
-        (f'<!DOCTYPE a [<!ENTITY a "aa">]><testsuite>{PASS}&a;</testsuite>', "declares XML entities", 0),
+        (
+            f'<!DOCTYPE a [<!ENTITY a "aa">]><testsuite>{PASS}&a;</testsuite>',
+            "declares XML entities",
+            0,
+        ),
         pytest.param("<testsuite>" * 5000 + "</testsuite>" * 5000, "nests suites", 0, id="deep"),
     ],
 )
@@ -189,7 +231,9 @@ def test_no_cut_of_a_failing_file_reads_as_sound(read):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_encodings_whatever_the_declaration_says(read, encoding):
-    text = '\r\n<?xml version="1.0" encoding="utf-8"?>\r\n<testsuite><testcase name="µЛ"/></testsuite>'
+    text = (
+        '\r\n<?xml version="1.0" encoding="utf-8"?>\r\n<testsuite><testcase name="µЛ"/></testsuite>'
+    )
     assert outcomes(read(text.encode(encoding))) == [("µЛ", "passed")]
 
 
@@ -197,7 +241,9 @@ def test_encodings_whatever_the_declaration_says(read, encoding):
 def test_colour_codes_and_stray_bytes_lose_nothing(read, escape):
     failure = b"<failure>" + escape + b"[31mred" + escape + b"[0m\x00&#8;\xff</failure>"
     report = read(
-        b'<testsuite><testcase name="t"><system-out>\x1b[</system-out>' + failure + b"</testcase></testsuite>"
+        b'<testsuite><testcase name="t"><system-out>\x1b[</system-out>'
+        + failure
+        + b"</testcase></testsuite>"
     )
     assert (report.problems, report.cases[0].detail.message) == ([], r"red\xff")
 
@@ -216,7 +262,9 @@ def test_huge_output_keeps_both_ends(read):
 @pytest.mark.parametrize("size", [*range(64, 100), 1000])
 def test_where_a_piece_ends_makes_no_difference(read, monkeypatch, size):
     coloured = f'<testcase name="c"><failure>{"&#x1B;[1m a &amp; b " * 20}</failure></testcase>'
-    content = f'<testsuites><testsuite name="x">{PASS}{FAIL}{coloured}</testsuite>{FAIL}</testsuites>'
+    content = (
+        f'<testsuites><testsuite name="x">{PASS}{FAIL}{coloured}</testsuite>{FAIL}</testsuites>'
+    )
     whole = read(content)
     monkeypatch.setattr(xml_stream, "_PIECE_CHARS", size)
     assert read(content) == whole

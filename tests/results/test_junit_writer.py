@@ -2,8 +2,9 @@ import pytest
 from junitparser import JUnitXml
 
 from orchestrator.analysis.conclude import conclude
+from orchestrator.model.outcomes import Status
+from orchestrator.model.results import KnownIssue
 from orchestrator.results.junit_writer import write_junit
-from orchestrator.results.model import KnownIssue, Status
 from tests.results.builders import case, column
 
 
@@ -15,7 +16,11 @@ def written(tmp_path):
         header = (xml.tests, xml.failures, xml.errors, xml.skipped)
         xml.update_statistics()
         assert header == (xml.tests, xml.failures, xml.errors, xml.skipped)
-        return {one.name: "".join(type(r).__name__ for r in one.result) for suite in xml for one in suite}
+        return {
+            one.name: "".join(type(r).__name__ for r in one.result)
+            for suite in xml
+            for one in suite
+        }
 
     return written
 
@@ -23,7 +28,9 @@ def written(tmp_path):
 def test_each_outcome_keeps_its_colour_and_its_cell(written):
     names = ("passed", "failed", "crashed", "timeout", "flaky", "skipped", "lost")
     cases = [*(case(name, name) for name in names), case("known", "failed")]
-    assert written(column("12", *cases), known_issues=[KnownIssue("bug", "*.known")]) == {
+    assert written(
+        column("12", *cases), known_issues=[KnownIssue(reason="bug", test="*.known")]
+    ) == {
         "passed [cuda12]": "",
         "failed [cuda12]": "Failure",
         "crashed [cuda12]": "Error",
@@ -35,15 +42,22 @@ def test_each_outcome_keeps_its_colour_and_its_cell(written):
     }
 
 
-@pytest.mark.parametrize("status", [Status.BUILD_FAILED, Status.ERROR, Status.INCOMPATIBLE, Status.NOT_RUN])
+@pytest.mark.parametrize(
+    "status", [Status.BUILD_FAILED, Status.ERROR, Status.INCOMPATIBLE, Status.NOT_RUN]
+)
 @pytest.mark.parametrize(("excused", "result"), [(False, "Error"), (True, "Skipped")])
 def test_a_broken_cell_is_never_green(written, status, excused, result):
     broken = column("13", status=status, reason="why", excused=excused)
-    assert written(column("12", case("t")), broken) == {"t [cuda12]": "", "(suite) [cuda13]": result}
+    assert written(column("12", case("t")), broken) == {
+        "t [cuda12]": "",
+        "(suite) [cuda13]": result,
+    }
 
 
 def test_a_crash_after_the_last_test_and_an_interrupt_are_errors(written):
-    results = written(column("12", case("t"), status=Status.FAILED, reason="SIGSEGV at exit"), interrupted=True)
+    results = written(
+        column("12", case("t"), status=Status.FAILED, reason="SIGSEGV at exit"), interrupted=True
+    )
     assert results == {"t [cuda12]": "", "(suite) [cuda12]": "Error", "(run)": "Error"}
 
 

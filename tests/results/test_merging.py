@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from orchestrator.analysis.conclude import conclude
 from orchestrator.cli.merge import merge
+from orchestrator.model.results import Environment
 from orchestrator.results.merging.gather import Request, gather
-from orchestrator.results.model import Environment
 from orchestrator.results.store import load_run, write_results
 from tests.results.builders import case, column, junit
 
@@ -27,7 +27,12 @@ def merged(runs):
 
 
 def results(run):
-    return sorted((row.name, one) for row in run.tests for one in row.outcomes if one not in ("absent", "lost"))
+    return sorted(
+        (row.name, one)
+        for row in run.tests
+        for one in row.outcomes
+        if one not in ("absent", "lost")
+    )
 
 
 def ids(run):
@@ -38,7 +43,15 @@ def ids(run):
 @given(st.lists(CELL, min_size=1, max_size=5))
 def test_merging_runs_loses_nothing_in_any_order_and_twice_is_once(cells):
     runs = [
-        conclude([column(cuda, *(case(*item) for item in outcomes.items()), environment=Environment(driver=driver))])
+        conclude(
+            [
+                column(
+                    cuda,
+                    *(case(*item) for item in outcomes.items()),
+                    environment=Environment(driver=driver),
+                )
+            ]
+        )
         for cuda, driver, outcomes in cells
     ]
     run = merged(runs)
@@ -54,7 +67,17 @@ def test_merging_runs_loses_nothing_in_any_order_and_twice_is_once(cells):
 @seeded
 @given(
     st.dictionaries(
-        st.sampled_from(["a/r.xml", "b/r.xml", "a/s.xml", "a/x/r.xml", "r.xml", "cuda11.8.xml", "cuda-11.8/r.xml"]),
+        st.sampled_from(
+            [
+                "a/r.xml",
+                "b/r.xml",
+                "a/s.xml",
+                "a/x/r.xml",
+                "r.xml",
+                "cuda11.8.xml",
+                "cuda-11.8/r.xml",
+            ]
+        ),
         st.dictionaries(NAMES, st.booleans()),
         min_size=1,
     )
@@ -64,7 +87,11 @@ def test_however_files_are_grouped_every_result_is_there_once(files):
         for name, outcomes in files.items():
             junit(Path(folder, name), **outcomes)
         run = conclude(gather(Request([({}, Path(folder))])).columns)
-    written = [(name, "passed" if passes else "failed") for one in files.values() for name, passes in one.items()]
+    written = [
+        (name, "passed" if passes else "failed")
+        for one in files.values()
+        for name, passes in one.items()
+    ]
     assert sorted((name[0], outcome) for name, outcome in results(run)) == sorted(written)
 
 
@@ -73,7 +100,8 @@ def statuses(*sources):
 
 
 @pytest.mark.parametrize(
-    ("jobs", "left"), [(["linux", "win"], ""), (["linux", "win"], "log.txt"), (["linux"], ""), (["u/1", "u/2"], "")]
+    ("jobs", "left"),
+    [(["linux", "win"], ""), (["linux", "win"], "log.txt"), (["linux"], ""), (["u/1", "u/2"], "")],
 )
 def test_a_job_that_left_no_junit_file_does_not_vanish(tmp_path, jobs, left):
     for job in jobs:
@@ -81,7 +109,9 @@ def test_a_job_that_left_no_junit_file_does_not_vanish(tmp_path, jobs, left):
     for name in ("mac", ".cache"):
         (tmp_path / name).mkdir()
     (tmp_path / "mac" / left).touch()
-    assert statuses(({}, tmp_path)) == {job.replace("/", "-"): "passed" for job in jobs} | {"mac": "error"}
+    assert statuses(({}, tmp_path)) == {job.replace("/", "-"): "passed" for job in jobs} | {
+        "mac": "error"
+    }
 
 
 def test_nor_does_one_that_left_no_run(tmp_path):
@@ -94,11 +124,17 @@ def test_nor_does_one_that_left_no_run(tmp_path):
 def test_a_folder_that_cell_names_is_not_an_empty_job(tmp_path):
     for job in ("linux", "win", "mac"):
         junit(tmp_path / job / "report.xml", a=True)
-    assert list(statuses(({}, tmp_path), ({"os": "mac"}, tmp_path / "mac")).values()) == ["passed"] * 3
+    assert (
+        list(statuses(({}, tmp_path), ({"os": "mac"}, tmp_path / "mac")).values()) == ["passed"] * 3
+    )
 
 
 def test_selections_are_kept(tmp_path):
     for cuda, selection in (("11", ""), ("12", "--suite s"), ("13", "--test t")):
-        write_results(conclude([column(cuda, case("t"))], selection=selection), tmp_path / f"{cuda}.json")
-    merge.main([*map(str, tmp_path.glob("*.json")), "--out", str(tmp_path / "out")], standalone_mode=False)
+        write_results(
+            conclude([column(cuda, case("t"))], selection=selection), tmp_path / f"{cuda}.json"
+        )
+    merge.main(
+        [*map(str, tmp_path.glob("*.json")), "--out", str(tmp_path / "out")], standalone_mode=False
+    )
     assert load_run(tmp_path / "out").selection == "--suite s; --test t"

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from orchestrator.analysis.conclude import conclude
-from orchestrator.errors import InputError
 from orchestrator.results.folder import open_folder
 from orchestrator.results.store import load_column, load_run, save_column, write_results
+from orchestrator.support.errors import InputError
 from tests.results.builders import case, column
 
 # Never edit this file: runs that users have stored must open in every later release.
@@ -36,7 +36,9 @@ def test_the_promised_fields(tmp_path):
     write_results(conclude([column("12.4", case("t", "failed"))]), tmp_path / "r.json")
     stored = json.loads((tmp_path / "r.json").read_text())
     assert stored["format"] == 1
-    assert stored["cells"][0].items() >= {"id": "cuda12.4", "status": "failed", "reason": ""}.items()
+    assert (
+        stored["cells"][0].items() >= {"id": "cuda12.4", "status": "failed", "reason": ""}.items()
+    )
     assert stored["tests"][0].items() >= {"id": "s::C.t", "outcomes": ["failed"]}.items()
     assert stored["findings"][0].items() >= {"tests": ["s::C.t"], "axes": []}.items()
 

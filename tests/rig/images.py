@@ -10,9 +10,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from orchestrator import files
 from orchestrator.build import conda, packages
 from orchestrator.build.sources import digest_of
+from orchestrator.support import files
 
 PLAIN = "tests/plain:1"
 TOOLS = "tests/tools:1"
@@ -21,7 +21,14 @@ _PROGRAMS = """
 sh bash awk basename cat chmod chown cp cut date df dirname env expr false find grep head id ln ls mkdir mkfifo
 mktemp mv od readlink rm sed seq setsid sleep sort stat tail tee touch tr true uname wc xargs yes
 """.split()  # noqa: SIM905
-_OPENED_LATER = ("libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2")
+_OPENED_LATER = (
+    "libm.so.6",
+    "libdl.so.2",
+    "libpthread.so.0",
+    "librt.so.1",
+    "libutil.so.1",
+    "libresolv.so.2",
+)
 _PREFIX = "/opt/tools"
 
 
@@ -35,7 +42,11 @@ def _add_plain(archive):
         archive.add(Path(source).resolve(), name)
     add_file(archive, "etc/os-release", 'PRETTY_NAME="Test Linux 1"\n')
     add_file(archive, "etc/passwd", "root:x:0:0::/root:/bin/sh\ntester:x:1234:1234::/tmp:/bin/sh\n")
-    for name, kind in (("bin", tarfile.SYMTYPE), ("tmp", tarfile.DIRTYPE), ("root", tarfile.DIRTYPE)):
+    for name, kind in (
+        ("bin", tarfile.SYMTYPE),
+        ("tmp", tarfile.DIRTYPE),
+        ("root", tarfile.DIRTYPE),
+    ):
         entry = tarfile.TarInfo(name)
         entry.type, entry.mode, entry.linkname = kind, 0o1777, "usr/bin" * (kind == tarfile.SYMTYPE)
         archive.addfile(entry)
@@ -48,20 +59,28 @@ def add_file(archive, name, text):
 
 
 def _archive(with_tools):
-    path = files.cache_dir("test-images") / f"{digest_of(_PROGRAMS, with_tools and TOOL_PACKAGES)}.tar"
+    path = (
+        files.cache_dir("test-images") / f"{digest_of(_PROGRAMS, with_tools and TOOL_PACKAGES)}.tar"
+    )
     with FileLock(f"{path}.lock"):
         if not path.exists():
             with files.replacing(path) as partial, tarfile.open(partial, "w") as archive:
                 _add_plain(archive)
                 if with_tools:
-                    prefix = conda.install([*TOOL_PACKAGES, "gxx=12", "binutils"], "linux-64", seen_at=_PREFIX)
+                    prefix = conda.install(
+                        [*TOOL_PACKAGES, "gxx=12", "binutils"], "linux-64", seen_at=_PREFIX
+                    )
                     conda.pack(prefix, archive, _PREFIX.lstrip("/"))
     return path
 
 
 def ensure(api, name):
     if not api.images(name):
-        env = packages.search_paths(_PREFIX, "linux-64", False, {"PATH": "/usr/bin"}) if name == TOOLS else {}
+        env = (
+            packages.search_paths(_PREFIX, "linux-64", False, {"PATH": "/usr/bin"})
+            if name == TOOLS
+            else {}
+        )
         changes = [f"ENV {key}={value}" for key, value in env.items()]
         answer = api.import_image_from_file(str(_archive(name == TOOLS)), changes=changes)
         api.tag(re.findall("[0-9a-f]{64}", answer)[-1], *name.split(":"))
@@ -74,7 +93,11 @@ def derive(api, name, *lines, parent=PLAIN, files=None):
     ensure(api, parent)
     context = io.BytesIO()
     with tarfile.open(fileobj=context, mode="w") as archive:
-        add_file(archive, "Dockerfile", "\n".join([f"FROM {parent}", *["COPY root /"] * bool(files), *lines]))
+        add_file(
+            archive,
+            "Dockerfile",
+            "\n".join([f"FROM {parent}", *["COPY root /"] * bool(files), *lines]),
+        )
         for path, text in (files or {}).items():
             add_file(archive, f"root{path}", text)
     context.seek(0)

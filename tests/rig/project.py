@@ -72,7 +72,9 @@ class Result:
 
     def expect(self, code):
         logs = "".join(
-            f"\n--- {p}\n{p.read_text()[-3000:]}" for p in self.folder.glob("cells/**/*.log") if self.code != code
+            f"\n--- {p}\n{p.read_text()[-3000:]}"
+            for p in self.folder.glob("cells/**/*.log")
+            if self.code != code
         )
         assert self.code == code, self.text + logs
         return self
@@ -93,7 +95,12 @@ class Project:
         return path
 
     def matrix(self, suites, cuda=("12.4",), axes=None, **settings):
-        content = {"matrix": {"cuda": list(cuda), **(axes or {})}, **self.settings, **settings, "suites": suites}
+        content = {
+            "matrix": {"cuda": list(cuda), **(axes or {})},
+            **self.settings,
+            **settings,
+            "suites": suites,
+        }
         (self.folder / "matrix.yaml").write_text(yaml.safe_dump(content, sort_keys=False))
         return self
 
@@ -101,11 +108,19 @@ class Project:
         pipe = subprocess.PIPE
         command = [sys.executable, "-m", "orchestrator", *map(str, arguments)]
         inherited = {
-            name: value for name, value in os.environ.items() if not name.startswith(("GITHUB_", "CUDA_VISIBLE"))
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("GITHUB_", "CUDA_VISIBLE"))
         }
         env = {**inherited, **self.env, **env}
         process = subprocess.Popen(
-            command, cwd=self.folder, env=env, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True
+            command,
+            cwd=self.folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=pipe,
+            stderr=pipe,
+            text=True,
         )
 
         atexit.register(process.terminate)  # after a test that failed half-way

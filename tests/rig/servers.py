@@ -50,9 +50,14 @@ class Server:
 
     def launch(self, *command, env=None):
         # Engines skip the proxy for loopback, so a mistake in a test cannot reach any other registry.
-        env = {**(env or os.environ), **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{free_port()}")}
+        env = {
+            **(env or os.environ),
+            **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{free_port()}"),
+        }
         with (self.folder / "log").open("a") as log:
-            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env)
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env
+            )
 
     def stop(self):
         if self.process:
@@ -76,14 +81,20 @@ class Docker(Server):
         self.flags = flags
         self.prefix = f"GPU-{secrets.token_hex(4)}"
         hook = self.folder / "nvidia-container-runtime-hook"
-        hook.write_text(f"#!/bin/sh\nexec {sys.executable} -IS {nvidia.__file__} {self.folder}/gpus\n")
+        hook.write_text(
+            f"#!/bin/sh\nexec {sys.executable} -IS {nvidia.__file__} {self.folder}/gpus\n"
+        )
         hook.chmod(0o755)
         self.answer_gpu_requests(NO_DRIVER)
         if cdi_only:
             hook.unlink()
             self._describe_for_cdi()
         settings = {
-            **({"features": {"cdi": True}, "cdi-spec-dirs": [str(self.folder / "cdi")]} if cdi_only else {}),
+            **(
+                {"features": {"cdi": True}, "cdi-spec-dirs": [str(self.folder / "cdi")]}
+                if cdi_only
+                else {}
+            ),
             "data-root": f"{self.folder}/data",
             "exec-root": f"{self.folder}/exec",
             "pidfile": f"{self.folder}/pid",
@@ -96,16 +107,31 @@ class Docker(Server):
         }
         (self.folder / "daemon.json").write_text(json.dumps(settings))
         env = {**os.environ, "PATH": f"{self.folder}:{os.environ['PATH']}:/usr/sbin:/sbin"}
-        self.launch(program("dockerd"), "-H", self.host, "--config-file", self.folder / "daemon.json", *flags, env=env)
+        self.launch(
+            program("dockerd"),
+            "-H",
+            self.host,
+            "--config-file",
+            self.folder / "daemon.json",
+            *flags,
+            env=env,
+        )
         self.api = wait_until(lambda: docker.APIClient(self.host, timeout=600))
 
     def _describe_for_cdi(self):
         self.simulate(count=2)
         (self.folder / "gpus").chmod(0o755)
-        smi = {"hostPath": str(self.folder / "gpus"), "containerPath": "/usr/bin/nvidia-smi", "options": ["bind", "ro"]}
+        smi = {
+            "hostPath": str(self.folder / "gpus"),
+            "containerPath": "/usr/bin/nvidia-smi",
+            "options": ["bind", "ro"],
+        }
         shown = {"all": "all", "0": f"{self.prefix}-0", "1": f"{self.prefix}-1"}
         devices = [
-            {"name": name, "containerEdits": {"env": [f"NVIDIA_VISIBLE_DEVICES={value}"], "mounts": [smi]}}
+            {
+                "name": name,
+                "containerEdits": {"env": [f"NVIDIA_VISIBLE_DEVICES={value}"], "mounts": [smi]},
+            }
             for name, value in shown.items()
         ]
         (self.folder / "cdi").mkdir()
@@ -115,8 +141,12 @@ class Docker(Server):
     def answer_gpu_requests(self, script_or_error):
         (self.folder / "gpus").write_text(script_or_error)
 
-    def simulate(self, count=1, driver="580.95.05", cuda="13.0", capability="9.0", name="NVIDIA H100"):
-        self.answer_gpu_requests(nvidia.smi_script(count, driver, cuda, capability, name, self.prefix))
+    def simulate(
+        self, count=1, driver="580.95.05", cuda="13.0", capability="9.0", name="NVIDIA H100"
+    ):
+        self.answer_gpu_requests(
+            nvidia.smi_script(count, driver, cuda, capability, name, self.prefix)
+        )
 
 
 class RunningDocker:
@@ -136,10 +166,27 @@ class Podman(Server):
         (self.folder / "containers.conf").write_text(
             '[containers]\nnetns = "none"\nhttp_proxy = false\ndefault_ulimits = []\n'
         )
-        places = ["--root", self.folder / "data", "--runroot", self.folder / "run", "--tmpdir", self.folder / "tmp"]
+        places = [
+            "--root",
+            self.folder / "data",
+            "--runroot",
+            self.folder / "run",
+            "--tmpdir",
+            self.folder / "tmp",
+        ]
         options = ["--cgroup-manager", "cgroupfs", "--events-backend", "file", "--runtime", "runc"]
         env = {**os.environ, "CONTAINERS_CONF": str(self.folder / "containers.conf")}
-        self.launch(program("podman"), *places, *options, "system", "service", "--time", "0", self.host, env=env)
+        self.launch(
+            program("podman"),
+            *places,
+            *options,
+            "system",
+            "service",
+            "--time",
+            "0",
+            self.host,
+            env=env,
+        )
         self.api = wait_until(lambda: docker.APIClient(self.host, timeout=600))
 
 
@@ -164,8 +211,12 @@ class Ssh(Server):
         port = free_port()
         self.host = f"ssh://root@127.0.0.1:{port}"
         for key in ("host", "user"):
-            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.folder / key], check=True)
-        (self.folder / "known").write_text(f"[127.0.0.1]:{port} {(self.folder / 'host.pub').read_text()}")
+            subprocess.run(
+                ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.folder / key], check=True
+            )
+        (self.folder / "known").write_text(
+            f"[127.0.0.1]:{port} {(self.folder / 'host.pub').read_text()}"
+        )
         (self.folder / "config").write_text(
             f"ListenAddress 127.0.0.1:{port}\nHostKey {self.folder}/host\nAuthorizedKeysFile {self.folder}/user.pub\n"
             f"PidFile none\nStrictModes no\nUsePAM yes\nSetEnv DOCKER_HOST={engine.host}\n"

@@ -23,7 +23,11 @@ def test_soft_threshold(dtype):
 @pytest.mark.parametrize("size", [1, 1009, 4096])
 def test_convolve(size, dtype):
     signal, taps = noise(size, dtype), noise(9, dtype)
-    assert_close(signals.convolve(cupy.asarray(signal), cupy.asarray(taps)), numpy.convolve(signal, taps), dtype)
+    assert_close(
+        signals.convolve(cupy.asarray(signal), cupy.asarray(taps)),
+        numpy.convolve(signal, taps),
+        dtype,
+    )
 
 
 def test_covariance(dtype):

@@ -14,8 +14,8 @@ import urllib3.exceptions
 from docker.utils import kwargs_from_env
 
 from orchestrator.engines.docker.ssh import Tunnel
-from orchestrator.errors import EngineError, EngineLost, InputError
-from orchestrator.text import one_line
+from orchestrator.support.errors import EngineError, EngineLost, InputError
+from orchestrator.support.text import one_line
 
 _TIMEOUT_SECONDS = 120
 _TRANSFER_SECONDS = 1800  # commits and copies of large images take minutes
@@ -24,35 +24,64 @@ _TOOLKIT = "install the NVIDIA Container Toolkit and restart the engine"
 _CDI = "run `nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`"
 _CAUSES = (
     ('device driver "cdi"', "the engine has CDI turned off; set features.cdi in its daemon.json"),
-    ("could not select device driver|no known GPU vendor", f"the engine cannot pass a GPU to a container; {_TOOLKIT}"),
+    (
+        "could not select device driver|no known GPU vendor",
+        f"the engine cannot pass a GPU to a container; {_TOOLKIT}",
+    ),
     ("unresolvable CDI devices|stat nvidia.com/gpu", f"no CDI specification has this GPU; {_CDI}"),
-    ("unsatisfied condition", "the driver is too old for this image; update it, or use an older toolkit"),
-    ("unknown device|failed to get device handle", "there is no such GPU; compare `gpus` with `nvidia-smi -L`"),
+    (
+        "unsatisfied condition",
+        "the driver is too old for this image; update it, or use an older toolkit",
+    ),
+    (
+        "unknown device|failed to get device handle",
+        "there is no such GPU; compare `gpus` with `nvidia-smi -L`",
+    ),
     ("load library failed: libnvidia-ml", "the host has no NVIDIA driver; install one"),
-    ("driver not loaded", "the NVIDIA kernel module is not loaded; install the driver, or run `modprobe nvidia`"),
-    ("driver/library version mismatch", "the driver was upgraded while its old module is loaded; reboot the host"),
+    (
+        "driver not loaded",
+        "the NVIDIA kernel module is not loaded; install the driver, or run `modprobe nvidia`",
+    ),
+    (
+        "driver/library version mismatch",
+        "the driver was upgraded while its old module is loaded; reboot the host",
+    ),
     ("cannot set both Count and DeviceIDs", "a GPU count and device ids were both given; give one"),
-    ("invalid runtime name: nvidia", "the nvidia runtime is not registered; run `nvidia-ctk runtime configure`"),
-    ("Runtime Hook directly", f"the container toolkit is in CDI mode; {_CDI} and enable CDI in the engine"),
+    (
+        "invalid runtime name: nvidia",
+        "the nvidia runtime is not registered; run `nvidia-ctk runtime configure`",
+    ),
+    (
+        "Runtime Hook directly",
+        f"the container toolkit is in CDI mode; {_CDI} and enable CDI in the engine",
+    ),
     (
         "Failed to initialize NVML: Unknown Error",
         "the container lost its GPU, as after `systemctl daemon-reload`; run again",
     ),
     ("no space left on device", "the engine's disk is full; run `orchestrate clean`"),
-    ("toomanyrequests", "the registry's rate limit is reached; run `docker login`, or use a mirror"),
+    (
+        "toomanyrequests",
+        "the registry's rate limit is reached; run `docker login`, or use a mirror",
+    ),
     (
         "unauthorized|access denied|denied:|no basic auth",
         "the registry refuses access; check the name, or run `docker login`",
     ),
     ("manifest unknown|manifest for .* not found|: not found", "the registry has no such tag"),
-    ("Credentials store error|StoreError", "a Docker credential helper is broken; mend it in ~/.docker/config.json"),
+    (
+        "Credentials store error|StoreError",
+        "a Docker credential helper is broken; mend it in ~/.docker/config.json",
+    ),
     ('"/bin/sh": .*no such file', "the image has no /bin/sh; use one that does"),
     ("Errno 13", "this user may not use the engine's socket; join the docker group"),
 )
 
 
 def explain(message: str) -> str:
-    cause = next((cause for pattern, cause in _CAUSES if re.search(pattern, message, re.IGNORECASE)), "")
+    cause = next(
+        (cause for pattern, cause in _CAUSES if re.search(pattern, message, re.IGNORECASE)), ""
+    )
     # Engines wrap the telling part in layers of their own, from the left.
     said = one_line(message, 2000)
     said = said if len(said) <= 240 else "…" + said[-240:]
@@ -70,7 +99,9 @@ def translated(doing: str) -> Iterator[None]:
         urllib3.exceptions.HTTPError,
         ConnectionError,
     ) as error:
-        raise EngineLost(f"{doing}: the engine stopped answering ({one_line(_innermost(error), 160)})") from error
+        raise EngineLost(
+            f"{doing}: the engine stopped answering ({one_line(_innermost(error), 160)})"
+        ) from error
     except docker.errors.DockerException as error:
         raise EngineError(f"{doing}: {explain(str(error))}") from error
 
@@ -101,7 +132,9 @@ class Connection:
             self.close()
             where = host or os.environ.get("DOCKER_HOST") or "the default socket"
             remedy = "" if host else "; start one, or use `--engine local`"
-            raise EngineLost(f"no Docker engine answers at {where}: {explain(cause)}{remedy}") from error
+            raise EngineLost(
+                f"no Docker engine answers at {where}: {explain(cause)}{remedy}"
+            ) from error
         self.api.timeout = _TIMEOUT_SECONDS
         self.patient_api: Any = _Client(
             **endpoint, version=self.api.api_version, timeout=_TRANSFER_SECONDS, max_pool_size=64
@@ -120,16 +153,22 @@ class Connection:
 
 def _endpoint(host: str) -> dict[str, Any]:
     # The SDK finds contexts only beside a config.json, which `docker context create` does not write.
-    contexts = os.path.join(os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker"), "contexts")
+    contexts = os.path.join(
+        os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker"), "contexts"
+    )
     docker.context.config.get_context_dir = lambda: contexts
     if host and "://" not in host:
         if not (context := docker.ContextAPI.kwargs_from_context(host)):
-            raise InputError(f"{host!r} is neither a Docker context nor an address such as ssh://user@machine")
+            raise InputError(
+                f"{host!r} is neither a Docker context nor an address such as ssh://user@machine"
+            )
         return dict(context)
     tls = os.environ if host.startswith(("tcp://", "https://")) else {}
     environment = {**tls, "DOCKER_HOST": host} if host else dict(os.environ)
     return dict(
-        kwargs_from_env(environment) if environment.get("DOCKER_HOST") else docker.ContextAPI.kwargs_from_context()
+        kwargs_from_env(environment)
+        if environment.get("DOCKER_HOST")
+        else docker.ContextAPI.kwargs_from_context()
     )
 
 

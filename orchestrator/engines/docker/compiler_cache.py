@@ -12,8 +12,8 @@ from orchestrator.build.steps import CompilerCache
 from orchestrator.engines.base import Job
 from orchestrator.engines.docker.client import translated
 from orchestrator.engines.shell import Shell
-from orchestrator.errors import OrchestrateError
-from orchestrator.once import Locks
+from orchestrator.support.errors import OrchestrateError
+from orchestrator.support.once import Locks
 
 FOLDER = f"{ROOT}/cache"
 LABEL = "orchestrate.cache"
@@ -24,10 +24,16 @@ _installing = Locks()
 def mounts(recipe: Recipe) -> list[Any]:
     mode = recipe.cell.settings.cache
     volume = f"orchestrate-cache-{recipe.cache_name}"
-    return [] if mode == "off" else [Mount(FOLDER, volume, read_only=mode == "readonly", labels={LABEL: "1"})]
+    return (
+        []
+        if mode == "off"
+        else [Mount(FOLDER, volume, read_only=mode == "readonly", labels={LABEL: "1"})]
+    )
 
 
-def prepare(api: Any, shell: Shell, container: str, recipe: Recipe, base: Base, job: Job) -> CompilerCache | None:
+def prepare(
+    api: Any, shell: Shell, container: str, recipe: Recipe, base: Base, job: Job
+) -> CompilerCache | None:
     """Without ccache a build is slower but no different, so its absence is only noted."""
     mode = recipe.cell.settings.cache
     if mode == "off":

@@ -8,12 +8,12 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from orchestrator import owner
 from orchestrator.build.recipe import SCRATCH
 from orchestrator.engines.docker.client import translated
 from orchestrator.engines.duplex import Duplex
 from orchestrator.engines.shell import Shell, session_command
-from orchestrator.errors import EngineError, Interrupted, OutOfMemory, SessionEnded
+from orchestrator.support import owner
+from orchestrator.support.errors import EngineError, Interrupted, OutOfMemory, SessionEnded
 
 OWNER = owner.LABEL
 DEADLINE = "orchestrate.deadline"
@@ -39,7 +39,9 @@ class Attached:
             self._socket.sendall(data)
 
     def end_input(self) -> None:
-        socket.socket.shutdown(self._socket, socket.SHUT_WR)  # a TLS socket's own would stop decrypting
+        socket.socket.shutdown(
+            self._socket, socket.SHUT_WR
+        )  # a TLS socket's own would stop decrypting
 
     def chunks(self) -> Iterator[bytes]:
         with contextlib.closing(self._attachment._response):
@@ -56,7 +58,9 @@ class Attached:
         buffer = bytearray()
         for data in self.chunks():
             buffer += data
-            while len(buffer) >= 8 and len(buffer) >= (end := 8 + struct.unpack_from(">I", buffer, 4)[0]):
+            while len(buffer) >= 8 and len(buffer) >= (
+                end := 8 + struct.unpack_from(">I", buffer, 4)[0]
+            ):
                 yield buffer[0], bytes(buffer[8:end])
                 del buffer[:end]
 
@@ -79,7 +83,10 @@ class Attached:
         if self._has_gpus:  # the next suite must not meet this one's processes there
             with contextlib.suppress(EngineError), translated("stopping a container"):
                 api = self._containers.api
-                api.post(f"{api.base_url}/v{api.api_version}/containers/{self.container}/kill", timeout=_KILL_SECONDS)
+                api.post(
+                    f"{api.base_url}/v{api.api_version}/containers/{self.container}/kill",
+                    timeout=_KILL_SECONDS,
+                )
         self._containers.remove(self.container)
 
 
@@ -93,7 +100,9 @@ class Containers:
         self._busy = 0
         self._closed = False
 
-    def session(self, image: str, lifetime: float, holds_gpus: bool = False, **options: Any) -> tuple[Shell, str]:
+    def session(
+        self, image: str, lifetime: float, holds_gpus: bool = False, **options: Any
+    ) -> tuple[Shell, str]:
         container = self.create(image, session_command(lifetime), lifetime, **options)
         try:
             with translated("the container did not start"):
@@ -136,10 +145,17 @@ class Containers:
                     user=user,
                     # Where the default runtime is nvidia's, an image's own value would expose every GPU.
                     environment={
-                        **({} if config.get("DeviceRequests") else {"NVIDIA_VISIBLE_DEVICES": "void"}),
+                        **(
+                            {}
+                            if config.get("DeviceRequests")
+                            else {"NVIDIA_VISIBLE_DEVICES": "void"}
+                        ),
                         **(env or {}),
                     },
-                    labels={OWNER: owner.this_process(), DEADLINE: str(int(time.time() + lifetime))},
+                    labels={
+                        OWNER: owner.this_process(),
+                        DEADLINE: str(int(time.time() + lifetime)),
+                    },
                     healthcheck={"test": ["NONE"]},
                     stop_signal="SIGKILL",  # as process 1, the shell ignores SIGTERM
                     host_config=config,
@@ -177,7 +193,9 @@ class Containers:
         with contextlib.suppress(EngineError), translated("listing containers"):
             for each in self.api.containers(all=True, filters={"label": OWNER}):
                 made_by, deadline = each["Labels"][OWNER], each["Labels"].get(DEADLINE, "")
-                if owner.is_dead(made_by) or (deadline.isdigit() and int(deadline) + 3600 < time.time()):
+                if owner.is_dead(made_by) or (
+                    deadline.isdigit() and int(deadline) + 3600 < time.time()
+                ):
                     with self._state:
                         self._live.add(each["Id"])
                     self.remove(each["Id"])

@@ -22,9 +22,9 @@ from orchestrator.engines.docker.containers import Attached, Containers
 from orchestrator.engines.docker.images import Images
 from orchestrator.engines.docker.store import Store
 from orchestrator.engines.shell import QUERY_SECONDS, Shell
-from orchestrator.errors import EngineError, EngineLost
-from orchestrator.log import Log
-from orchestrator.once import Once
+from orchestrator.support.errors import EngineError, EngineLost
+from orchestrator.support.log import Log
+from orchestrator.support.once import Once
 
 _NO_GPU_SUPPORT = ("could not select device driver", "no known GPU vendor", "Runtime Hook directly")
 _NO_DRIVER = (*_NO_GPU_SUPPORT, "driver not loaded", "load library failed", "CDI devices")
@@ -62,10 +62,16 @@ class DockerEngine:
                 if isinstance(error, EngineLost) or any(sign in str(error) for sign in _NO_DRIVER):
                     break
             else:
-                visible = os.environ.get("CUDA_VISIBLE_DEVICES") if self._connection.is_this_machine else None
+                visible = (
+                    os.environ.get("CUDA_VISIBLE_DEVICES")
+                    if self._connection.is_this_machine
+                    else None
+                )
                 return hardware.allowed(found, selection, visible)
         if self.name == "podman" and re.search("CDI|shows no GPU", str(failure)):
-            raise type(failure)(f"{failure}; Podman takes GPU requests through its socket from 5.4 on, with CDI")
+            raise type(failure)(
+                f"{failure}; Podman takes GPU requests through its socket from 5.4 on, with CDI"
+            )
         raise failure
 
     def _survey_images(self, wanted: Sequence[str], may_pull: bool) -> Iterator[str]:
@@ -74,13 +80,25 @@ class DockerEngine:
         if first:
             yield first["Id"]
         with translated("listing images"):
-            present = [each for each in self.api.images() if set(each.get("RepoTags") or []) - {"<none>:<none>"}]
-        present.sort(key=lambda each: (set(each["RepoTags"]).isdisjoint(wanted), each["Size"] < 2**25, each["Size"]))
+            present = [
+                each
+                for each in self.api.images()
+                if set(each.get("RepoTags") or []) - {"<none>:<none>"}
+            ]
+        present.sort(
+            key=lambda each: (
+                set(each["RepoTags"]).isdisjoint(wanted),
+                each["Size"] < 2**25,
+                each["Size"],
+            )
+        )
         yield from (each["Id"] for each in present[:_OTHER_IMAGES_TRIED])
         failure = None
         for reference in wanted[:_OTHER_IMAGES_TRIED] if may_pull else ():
             # The base flavour is small, and its layers are the first of the devel image.
-            small = reference.replace("-devel-", "-base-") if "nvidia/cuda:" in reference else reference
+            small = (
+                reference.replace("-devel-", "-base-") if "nvidia/cuda:" in reference else reference
+            )
             try:
                 if not registry.inspect(self.api, small):
                     registry.pull(self.store.api, small)
@@ -94,10 +112,18 @@ class DockerEngine:
 
     def _run_smi(self, image: str) -> str:
         try:
-            options = {"env": {"NVIDIA_DISABLE_REQUIRE": "1"}, "network_mode": "none", **self._gpu_options(None)}
+            options = {
+                "env": {"NVIDIA_DISABLE_REQUIRE": "1"},
+                "network_mode": "none",
+                **self._gpu_options(None),
+            }
             shell, _ = self.containers.session(image, QUERY_SECONDS, **options)
         except EngineError as error:
-            if self._cdi or not any(sign in str(error) for sign in _NO_GPU_SUPPORT) or not self._has_cdi_gpus():
+            if (
+                self._cdi
+                or not any(sign in str(error) for sign in _NO_GPU_SUPPORT)
+                or not self._has_cdi_gpus()
+            ):
                 raise
             self._cdi = True
             return self._run_smi(image)
@@ -111,12 +137,16 @@ class DockerEngine:
         with translated("asking for the engine's devices"):
             info = self.api.info()
         if "DiscoveredDevices" in info:
-            return any(each["ID"].startswith("nvidia.com/gpu") for each in info["DiscoveredDevices"])
+            return any(
+                each["ID"].startswith("nvidia.com/gpu") for each in info["DiscoveredDevices"]
+            )
         # Engines list their devices from 28.2 on, and leave the list out when it is empty.
         return bool(info.get("CDISpecDirs")) and self.api.api_version < "1.50"
 
     def lacks_gpus(self, error: Exception) -> bool:
-        if isinstance(error, EngineLost) or (self._connection.is_this_machine and machine.has_nvidia_gpu()):
+        if isinstance(error, EngineLost) or (
+            self._connection.is_this_machine and machine.has_nvidia_gpu()
+        ):
             return False
         return self._connection.is_this_machine or any(sign in str(error) for sign in _NO_DRIVER)
 
@@ -125,20 +155,32 @@ class DockerEngine:
         if devices is not None and not devices:
             return {}
         if self._cdi:
-            names = [f"nvidia.com/gpu={each.index}" for each in devices] if devices else ["nvidia.com/gpu=all"]
+            names = (
+                [f"nvidia.com/gpu={each.index}" for each in devices]
+                if devices
+                else ["nvidia.com/gpu=all"]
+            )
             selinux = ["label=disable"] if self.name == "podman" else []
-            return {"device_requests": [DeviceRequest(driver="cdi", device_ids=names)], "security_opt": selinux}
+            return {
+                "device_requests": [DeviceRequest(driver="cdi", device_ids=names)],
+                "security_opt": selinux,
+            }
         choice = {"device_ids": [each.uuid for each in devices]} if devices else {"count": -1}
         return {"device_requests": [DeviceRequest(capabilities=[["gpu"]], **choice)]}
 
     def describe(self) -> tuple[str, Path | None]:
         with translated("asking about the engine"):
-            storage = Path(self.api.info()["DockerRootDir"]) if self._connection.is_this_machine else None
+            storage = (
+                Path(self.api.info()["DockerRootDir"]) if self._connection.is_this_machine else None
+            )
         return f"{self.name} {self.version['Version']} {self.host}".strip(), storage
 
     def capacity(self) -> tuple[int, int]:
         # Asking is slow, and needless where the engine shares this machine's kernel.
-        if self._connection.is_this_machine and self.version.get("KernelVersion") == platform.release():
+        if (
+            self._connection.is_this_machine
+            and self.version.get("KernelVersion") == platform.release()
+        ):
             return machine.capacity()
         with translated("asking for the engine's size"):
             info = self.api.info()
@@ -155,7 +197,8 @@ class DockerEngine:
         built = [unit for unit in recipe.units if unit.name in image.roots]
         for name in (tag, recipe.tag(recipe.base_by_name, built)):
             self._pushed.get(
-                (repository, name), partial(registry.push, self.store.api, image.digest, repository, name, log)
+                (repository, name),
+                partial(registry.push, self.store.api, image.digest, repository, name, log),
             )
         return f"{repository}:{tag}"
 
@@ -163,7 +206,9 @@ class DockerEngine:
         settings = request.cell.settings
         return {
             # The container toolkit reads these when the container starts.
-            "env": {name: value for name, value in settings.env.items() if name in _START_VARIABLES},
+            "env": {
+                name: value for name, value in settings.env.items() if name in _START_VARIABLES
+            },
             "shm_size": settings.shm_size,
             "mem_limit": settings.memory,
             "memswap_limit": settings.memory,
@@ -172,15 +217,19 @@ class DockerEngine:
         }
 
     def start(self, image: Image, request: Request) -> Shell:
-        return self.containers.session(image.digest, request.lifetime, bool(request.devices), **self._options(request))[
-            0
-        ]
+        return self.containers.session(
+            image.digest, request.lifetime, bool(request.devices), **self._options(request)
+        )[0]
 
-    def interact(self, image: Image, request: Request, script: str, passed: Mapping[str, str]) -> int:
+    def interact(
+        self, image: Image, request: Request, script: str, passed: Mapping[str, str]
+    ) -> int:
         options = self._options(request)
         options["env"] |= passed
         command, has_terminal = ["/bin/sh", "-c", script], terminal.is_terminal()
-        container = self.containers.create(image.digest, command, request.lifetime, terminal=has_terminal, **options)
+        container = self.containers.create(
+            image.digest, command, request.lifetime, terminal=has_terminal, **options
+        )
         with translated("the shell"):
             channel = Attached(self.containers, container, bool(request.devices))
         return terminal.converse(self.api, channel)

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, BinaryIO
 
-from orchestrator import files
 from orchestrator.build import steps
 from orchestrator.build.recipe import Base, Recipe, Unit
 from orchestrator.build.snapshots import Snapshot, snapshot_of
@@ -17,8 +16,9 @@ from orchestrator.engines.docker.client import translated
 from orchestrator.engines.docker.environments import Environments, dockerfile
 from orchestrator.engines.docker.store import ACROSS_HOSTS, CELLS, ENVIRONMENTS, SUITES, Store
 from orchestrator.engines.shell import Shell
-from orchestrator.errors import EngineError, OutOfMemory
-from orchestrator.once import Once
+from orchestrator.support import files
+from orchestrator.support.errors import EngineError, OutOfMemory
+from orchestrator.support.once import Once
 
 _snapshots: Once[Snapshot] = Once()
 
@@ -75,7 +75,10 @@ class Images:
             )
             with ACROSS_HOSTS[key]:
                 if not layers.path_of(key).exists():
-                    with self._compiled(recipe, base, unit, parent, job) as (container, builds[unit.name]):
+                    with self._compiled(recipe, base, unit, parent, job) as (
+                        container,
+                        builds[unit.name],
+                    ):
                         if not builds[unit.name].error:
                             layers.export(
                                 self._store.api,
@@ -84,7 +87,11 @@ class Images:
                                 f"{SUITES}/{unit.name}",
                                 (f"{compiler_cache.FOLDER}/",),
                             )
-        kept = {name: layers.path_of(key) for name, key in keys.items() if not builds.get(name, Built()).error}
+        kept = {
+            name: layers.path_of(key)
+            for name, key in keys.items()
+            if not builds.get(name, Built()).error
+        }
         for name, path in layers.conflicts(kept).items():
             clash = f"another suite's build also changes {path}, in another way; keep each build in its own folder"
             builds[name] = Built(error=clash, is_void=True)
@@ -92,7 +99,9 @@ class Images:
         if not good:
             return Image("", "", {}, builds)
         tag = recipe.tag(base, good)
-        found = self._store.find(f"{CELLS}:{tag}") or self._assemble(recipe, good, keys, base, parent, tag, job)
+        found = self._store.find(f"{CELLS}:{tag}") or self._assemble(
+            recipe, good, keys, base, parent, tag, job
+        )
         return replace(_image(tag, found["Id"], good), builds=builds)
 
     def _snapshot(self, recipe: Recipe, unit: Unit) -> Snapshot | None:
@@ -112,7 +121,9 @@ class Images:
         with self._store.locks[key]:
             if not self._store.find(f"{ENVIRONMENTS}:{key}"):
                 job.stage("copying the sources")
-                shell, container = self._store.containers.session(environment["Id"], steps.SETUP_SECONDS, user="0")
+                shell, container = self._store.containers.session(
+                    environment["Id"], steps.SETUP_SECONDS, user="0"
+                )
                 with shell:
                     for archive in archives:
                         self._store.put(container, SUITES, archive.open("rb"))
@@ -120,10 +131,19 @@ class Images:
         return self._store.find(f"{ENVIRONMENTS}:{key}")
 
     def _assemble(
-        self, recipe: Recipe, units: list[Unit], keys: dict[str, str], base: Base, parent: Any, tag: str, job: Job
+        self,
+        recipe: Recipe,
+        units: list[Unit],
+        keys: dict[str, str],
+        base: Base,
+        parent: Any,
+        tag: str,
+        job: Job,
     ) -> Any:
         job.stage("baking the image")
-        shell, container = self._store.containers.session(parent["Id"], steps.SETUP_SECONDS, user="0")
+        shell, container = self._store.containers.session(
+            parent["Id"], steps.SETUP_SECONDS, user="0"
+        )
         with shell:
             for unit in units:
                 if unit.commands:
@@ -135,7 +155,9 @@ class Images:
             return self._store.commit(container, parent, CELLS, tag)
 
     @contextlib.contextmanager
-    def _compiled(self, recipe: Recipe, base: Base, unit: Unit, parent: Any, job: Job) -> Iterator[tuple[str, Built]]:
+    def _compiled(
+        self, recipe: Recipe, base: Base, unit: Unit, parent: Any, job: Job
+    ) -> Iterator[tuple[str, Built]]:
         with job.cores() as jobs:
             job.stage(f"building {unit.title}")
             mounts = compiler_cache.mounts(recipe)

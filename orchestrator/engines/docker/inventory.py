@@ -12,7 +12,9 @@ from orchestrator.engines.docker.store import CELLS, ENVIRONMENTS
 from orchestrator.housekeeping import Item
 
 # By name and not by label, because a user's own image inherits labels from the one it is built on.
-_OWN_TAG = re.compile(rf"(?:localhost/|docker\.io/library/)?(?:{CELLS}|{ENVIRONMENTS}):.*[0-9a-f]{{20}}")
+_OWN_TAG = re.compile(
+    rf"(?:localhost/|docker\.io/library/)?(?:{CELLS}|{ENVIRONMENTS}):.*[0-9a-f]{{20}}"
+)
 
 
 def stored(api: Any) -> list[Item]:
@@ -28,7 +30,14 @@ def stored(api: Any) -> list[Item]:
             size = each["Size"] - max(0, each["SharedSize"])
             # Its names in a registry go with it; a name that the user gave it stays, and keeps it.
             names = [tag for tag in tags if re.search(r"[:-][0-9a-f]{20}$", tag)]
-            images.append(Item(f"image {own}", size, each["Created"], partial(_remove, api.remove_image, *names)))
+            images.append(
+                Item(
+                    f"image {own}",
+                    size,
+                    each["Created"],
+                    partial(_remove, api.remove_image, *names),
+                )
+            )
     return images + [
         Item(
             f"volume {each['Name']}",

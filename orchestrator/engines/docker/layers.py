@@ -16,17 +16,19 @@ from typing import Any
 
 from docker.utils import decode_json_header
 
-from orchestrator import files
 from orchestrator.build.recipe import ROOT
 from orchestrator.engines.docker.client import translated
 from orchestrator.engines.shell import Shell
-from orchestrator.owner import scratch_dir
+from orchestrator.support import files
+from orchestrator.support.owner import scratch_dir
 
 _MODIFIED, _ADDED, _DELETED = 0, 1, 2
 _LINKER_CACHE = "/etc/ld.so.cache"
 _MOST_REQUESTS = 200
 _GO_DIRECTORY_BIT = 1 << 31
-_HARMLESS = re.compile(rf"^({ROOT}/suites|/var/(cache|log|lib/(apt|dpkg)))/|/\.(cache|nv|cmake)/|\.(pyc|log)$")
+_HARMLESS = re.compile(
+    rf"^({ROOT}/suites|/var/(cache|log|lib/(apt|dpkg)))/|/\.(cache|nv|cmake)/|\.(pyc|log)$"
+)
 
 
 def path_of(key: str) -> Path:
@@ -34,14 +36,20 @@ def path_of(key: str) -> Path:
 
 
 def export(api: Any, container: str, layer: Path, own: str, ignored: tuple[str, ...]) -> None:
-    with translated("cannot copy a build out"), files.replacing(layer) as partial, tarfile.open(partial, "w") as out:
+    with (
+        translated("cannot copy a build out"),
+        files.replacing(layer) as partial,
+        tarfile.open(partial, "w") as out,
+    ):
         changes = {each["Path"]: each["Kind"] for each in api.diff(container) or []}
         parents = {path.rpartition("/")[0] for path in changes}
         deleted = [path for path, kind in changes.items() if kind == _DELETED]
         outside = dict.fromkeys(deleted, "deleted")
         # Each path costs a request, so a folder with many changes is taken whole.
         if sum(path.startswith(f"{own}/") for path in changes) > _MOST_REQUESTS:
-            changes = {path: kind for path, kind in changes.items() if not path.startswith(f"{own}/")} | {own: _ADDED}
+            changes = {
+                path: kind for path, kind in changes.items() if not path.startswith(f"{own}/")
+            } | {own: _ADDED}
         for path, kind in changes.items():
             parent = path.rpartition("/")[0]
             covered = changes.get(parent) == _ADDED or (kind == _MODIFIED and path in parents)
@@ -70,7 +78,9 @@ def _copy(chunks: Any, parent: str, out: tarfile.TarFile, outside: dict[str, str
                 entry.name = f"{parent}/{entry.name}".lstrip("/")
                 if entry.islnk():
                     entry.linkname = f"{parent}/{entry.linkname}".lstrip("/")
-                entry.pax_headers = {key: v for key, v in entry.pax_headers.items() if not key.endswith("path")}
+                entry.pax_headers = {
+                    key: v for key, v in entry.pax_headers.items() if not key.endswith("path")
+                }
                 out.addfile(entry, content)
                 if not entry.isdir() and not _HARMLESS.search(f"/{entry.name}"):
                     if content:
@@ -105,4 +115,6 @@ def apply(api: Any, shell: Shell, container: str, layer: Path) -> None:
     with translated("cannot copy a build in"), layer.open("rb") as archive:
         api.put_archive(container, "/", archive)
     if _LINKER_CACHE in _outside(layer):
-        shell.ask("ldconfig || /sbin/ldconfig")  # this build's copy lacks the other builds' libraries
+        shell.ask(
+            "ldconfig || /sbin/ldconfig"
+        )  # this build's copy lacks the other builds' libraries

@@ -11,8 +11,8 @@ import docker.errors
 from docker.utils import parse_repository_tag
 
 from orchestrator.engines.docker.client import explain, translated
-from orchestrator.errors import EngineError, EngineLost
-from orchestrator.log import Log
+from orchestrator.support.errors import EngineError, EngineLost
+from orchestrator.support.log import Log
 
 _PAUSES = (1, 3, 8)
 _PASSING = re.compile(
@@ -31,18 +31,28 @@ def inspect(api: Any, reference: str) -> Any:
 
 def pull(api: Any, reference: str, log: Log | None = None) -> None:
     repository, tag = parse_repository_tag(reference)
-    _transfer(f"cannot pull {reference}", lambda: api.pull(repository, tag or "latest", stream=True, decode=True), log)
+    _transfer(
+        f"cannot pull {reference}",
+        lambda: api.pull(repository, tag or "latest", stream=True, decode=True),
+        log,
+    )
 
 
 def push(api: Any, image: str, repository: str, tag: str, log: Log) -> None:
     with translated(f"cannot name the image {repository}:{tag}"):
         api.tag(image, repository, tag)
-    _transfer(f"cannot push {repository}:{tag}", lambda: api.push(repository, tag, stream=True, decode=True), log)
+    _transfer(
+        f"cannot push {repository}:{tag}",
+        lambda: api.push(repository, tag, stream=True, decode=True),
+        log,
+    )
 
 
 def copy(source: Any, target: Any, reference: str) -> None:
     with translated(f"cannot copy {reference} between hosts"):
-        _raise_errors(f"cannot copy {reference} between hosts", target.load_image(source.get_image(reference)))
+        _raise_errors(
+            f"cannot copy {reference} between hosts", target.load_image(source.get_image(reference))
+        )
 
 
 def _transfer(doing: str, start: Callable[[], Iterable[dict[str, Any]]], log: Log | None) -> None:
@@ -52,7 +62,11 @@ def _transfer(doing: str, start: Callable[[], Iterable[dict[str, Any]]], log: Lo
                 _raise_errors(doing, start())
             return
         except EngineError as error:
-            if not pause or isinstance(error, EngineLost) or not _PASSING.search(str(error).removeprefix(doing)):
+            if (
+                not pause
+                or isinstance(error, EngineLost)
+                or not _PASSING.search(str(error).removeprefix(doing))
+            ):
                 raise
             if log:
                 log.note(f"{error}; trying again in {pause} s")

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from orchestrator.text import one_line
+from orchestrator.support.text import one_line
 
 _SECONDS_BETWEEN_LOGINS = 0.05  # sshd drops logins beyond ten at once
 
@@ -21,13 +21,36 @@ class Tunnel:
 
     def __init__(self, address: str, timeout: int) -> None:
         url = urlsplit(address)
-        options = ["-T", "-o", "BatchMode=yes", "-o", f"ConnectTimeout={timeout}", "-o", "ServerAliveInterval=15"]
-        options += [*(["-p", str(url.port)] if url.port else []), *(["-l", url.username] if url.username else [])]
-        self._command = ["ssh", *options, "--", url.hostname or "", "docker", "system", "dial-stdio"]
-        self._folder = tempfile.TemporaryDirectory(prefix="orchestrate-")  # short, because socket paths are
+        options = [
+            "-T",
+            "-o",
+            "BatchMode=yes",
+            "-o",
+            f"ConnectTimeout={timeout}",
+            "-o",
+            "ServerAliveInterval=15",
+        ]
+        options += [
+            *(["-p", str(url.port)] if url.port else []),
+            *(["-l", url.username] if url.username else []),
+        ]
+        self._command = [
+            "ssh",
+            *options,
+            "--",
+            url.hostname or "",
+            "docker",
+            "system",
+            "dial-stdio",
+        ]
+        self._folder = tempfile.TemporaryDirectory(
+            prefix="orchestrate-"
+        )  # short, because socket paths are
         self._errors = Path(self._folder.name, "errors")
         self.address = f"unix://{self._folder.name}/socket"
-        self._listener = socket.create_server(self.address.removeprefix("unix://"), family=socket.AF_UNIX, backlog=128)
+        self._listener = socket.create_server(
+            self.address.removeprefix("unix://"), family=socket.AF_UNIX, backlog=128
+        )
         self._clients: list[subprocess.Popen[bytes]] = []
         threading.Thread(target=self._serve, daemon=True).start()
 
@@ -39,15 +62,26 @@ class Tunnel:
                 try:
                     # In its own session, so that Ctrl-C leaves it to carry the clean-up.
                     client = subprocess.Popen(
-                        self._command, stdin=streams, stdout=streams, stderr=errors, start_new_session=True
+                        self._command,
+                        stdin=streams,
+                        stdout=streams,
+                        stderr=errors,
+                        start_new_session=True,
                     )
-                    self._clients = [client, *(each for each in self._clients if each.poll() is None)]
+                    self._clients = [
+                        client,
+                        *(each for each in self._clients if each.poll() is None),
+                    ]
                 except OSError as error:
                     errors.write(f"cannot run ssh: {error}")
             time.sleep(_SECONDS_BETWEEN_LOGINS)
 
     def complaint(self) -> str:
-        return one_line(self._errors.read_text(encoding="utf-8", errors="replace")) if self._errors.exists() else ""
+        return (
+            one_line(self._errors.read_text(encoding="utf-8", errors="replace"))
+            if self._errors.exists()
+            else ""
+        )
 
     def close(self) -> None:
         for client in self._clients:

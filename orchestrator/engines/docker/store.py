@@ -12,8 +12,8 @@ from orchestrator.engines.docker import registry
 from orchestrator.engines.docker.client import translated
 from orchestrator.engines.docker.containers import DEADLINE, OWNER, Containers
 from orchestrator.engines.shell import Shell
-from orchestrator.errors import EngineError, EngineLost
-from orchestrator.once import Locks, Once
+from orchestrator.support.errors import EngineError, EngineLost
+from orchestrator.support.once import Locks, Once
 
 ENVIRONMENTS = "orchestrate-environment"
 CELLS = "orchestrate-cell"
@@ -45,14 +45,18 @@ class Store:
                 registry.pull(self.api, reference, job.log)
             except EngineError as error:
                 if found or isinstance(error, EngineLost) or not self.copy_from_peer(reference):
-                    raise type(error)("; ".join(filter(None, [str(error), facts.missing_tag(reference)]))) from error
+                    raise type(error)(
+                        "; ".join(filter(None, [str(error), facts.missing_tag(reference)]))
+                    ) from error
             found = self.find(reference)
         config = found.get("Config") or {}
         env = dict(each.partition("=")[::2] for each in config.get("Env") or [])
         user = config.get("User") or ""
         return Base(
             reference,
-            digest=next((each.partition("@")[2] for each in found.get("RepoDigests") or []), found["Id"]),
+            digest=next(
+                (each.partition("@")[2] for each in found.get("RepoDigests") or []), found["Id"]
+            ),
             content=digest_of(found["RootFS"].get("Layers"), env, user),
             platform=_PLATFORMS.get(found["Architecture"], f"linux-{found['Architecture']}"),
             env=env,
@@ -68,9 +72,13 @@ class Store:
                     return True
         return False
 
-    def workbench(self, recipe: Recipe, parent: Any, timeout: float, **options: Any) -> tuple[Shell, str]:
+    def workbench(
+        self, recipe: Recipe, parent: Any, timeout: float, **options: Any
+    ) -> tuple[Shell, str]:
         network = recipe.cell.settings.network or None
-        return self.containers.session(parent["Id"], timeout + GRACE_SECONDS, user="0", network_mode=network, **options)
+        return self.containers.session(
+            parent["Id"], timeout + GRACE_SECONDS, user="0", network_mode=network, **options
+        )
 
     def put(self, container: str, folder: str, archive: BinaryIO) -> None:
         with archive, translated("cannot copy files in"):

@@ -38,7 +38,9 @@ def converse(api: Any, channel: Attached) -> int:
             resize()
             signal.signal(signal.SIGWINCH, resize)
         with _raw() if is_terminal() else contextlib.nullcontext():
-            for stream, data in ((1, each) for each in channel.chunks()) if is_terminal() else channel.receive():
+            for stream, data in (
+                ((1, each) for each in channel.chunks()) if is_terminal() else channel.receive()
+            ):
                 output = sys.stdout.buffer if stream == 1 else sys.stderr.buffer
                 output.write(data)
                 output.flush()

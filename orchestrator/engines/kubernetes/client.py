@@ -10,9 +10,9 @@ from typing import Any
 import urllib3.exceptions
 from kubernetes import client, config
 
-from orchestrator.errors import EngineError, EngineLost
 from orchestrator.matrix.settings import Kubernetes
-from orchestrator.text import one_line
+from orchestrator.support.errors import EngineError, EngineLost
+from orchestrator.support.text import one_line
 
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _TIMEOUT_SECONDS = 30
@@ -35,7 +35,9 @@ def translated(doing: str) -> Iterator[None]:
         remedy = "; apply the shipped Role (docs/hosts.md)" if error.status == 403 else ""
         raise Refused(f"{doing}: {one_line(said)}{remedy}", error.status) from error
     except (urllib3.exceptions.HTTPError, OSError) as error:
-        raise EngineLost(f"{doing}: the cluster does not answer ({one_line(str(error), 160)})") from error
+        raise EngineLost(
+            f"{doing}: the cluster does not answer ({one_line(str(error), 160)})"
+        ) from error
 
 
 class Cluster:
@@ -44,14 +46,18 @@ class Cluster:
         try:
             namespace = self._load(settings.context)
         except config.ConfigException as error:
-            raise EngineLost(f"no cluster is configured ({one_line(str(error))}); set KUBECONFIG") from error
+            raise EngineLost(
+                f"no cluster is configured ({one_line(str(error))}); set KUBECONFIG"
+            ) from error
         self.configuration.connection_pool_maxsize = 64
         self.namespace = settings.namespace or namespace
         api = client.ApiClient(self.configuration)
         self.core, self.batch = client.CoreV1Api(api), client.BatchV1Api(api)
 
     def _load(self, context: str) -> str:
-        if "KUBERNETES_SERVICE_HOST" in os.environ and not (context or os.environ.get("KUBECONFIG")):
+        if "KUBERNETES_SERVICE_HOST" in os.environ and not (
+            context or os.environ.get("KUBECONFIG")
+        ):
             config.load_incluster_config(self.configuration)
             return _OWN_NAMESPACE.read_text().strip()
         config.load_kube_config(context=context or None, client_configuration=self.configuration)

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from orchestrator import owner
 from orchestrator.build.recipe import SCRATCH, Base, Recipe
 from orchestrator.cuda.hardware import Device, Hardware
 from orchestrator.engines.base import Image, Job, Request
@@ -18,10 +17,17 @@ from orchestrator.engines.kubernetes import manifest, nodes
 from orchestrator.engines.kubernetes.client import Cluster, Refused
 from orchestrator.engines.kubernetes.pods import Pod
 from orchestrator.engines.shell import Shell, session_command
-from orchestrator.errors import EngineError, EngineLost, InputError, Interrupted, OrchestrateError
-from orchestrator.log import Log
 from orchestrator.matrix.settings import Settings
-from orchestrator.threads import in_parallel
+from orchestrator.support import owner
+from orchestrator.support.errors import (
+    EngineError,
+    EngineLost,
+    InputError,
+    Interrupted,
+    OrchestrateError,
+)
+from orchestrator.support.log import Log
+from orchestrator.support.threads import in_parallel
 
 _GPUS_ASSUMED_PER_NODE = 8
 
@@ -32,9 +38,13 @@ class KubernetesEngine:
 
     def __init__(self, settings: Settings) -> None:
         if not settings.registry:
-            raise InputError("`engine: kubernetes` needs `registry`: a repository that the cluster can pull from")
+            raise InputError(
+                "`engine: kubernetes` needs `registry`: a repository that the cluster can pull from"
+            )
         if settings.gpus not in ("all", "auto", "none"):
-            raise InputError("the cluster chooses the GPUs, so `gpus` is all, auto or none; see kubernetes.max_jobs")
+            raise InputError(
+                "the cluster chooses the GPUs, so `gpus` is all, auto or none; see kubernetes.max_jobs"
+            )
         self._settings = settings
         self._cluster = Cluster(settings.kubernetes)
         self.host = f"{settings.kubernetes.context or 'cluster'}/{self._cluster.namespace}"
@@ -52,21 +62,32 @@ class KubernetesEngine:
     def _remove_leftovers(self) -> None:
         cluster = self._cluster
         jobs = cluster.call(
-            "listing Jobs", cluster.batch.list_namespaced_job, cluster.namespace, label_selector=manifest.OWNER
+            "listing Jobs",
+            cluster.batch.list_namespaced_job,
+            cluster.namespace,
+            label_selector=manifest.OWNER,
         )
         for each in jobs["items"]:
             if owner.is_dead(each["metadata"]["labels"][manifest.OWNER]):
                 self._delete(each["metadata"]["name"])
 
     def survey(self, selection: str, images: Sequence[str], may_pull: bool) -> list[Hardware]:
-        with contextlib.suppress(Refused):  # a Role alone cannot list nodes; each pod then tells its own GPU
+        with contextlib.suppress(
+            Refused
+        ):  # a Role alone cannot list nodes; each pod then tells its own GPU
             self._nodes = self._cluster.call("listing nodes", self._cluster.core.list_node)["items"]
         kinds = nodes.kinds(self._nodes, self._settings.kubernetes.node_selector)
         if self._nodes and not kinds and selection == "auto":
             raise EngineError(f"no node has {nodes.GPU}")
-        sessions = tuple(Device(str(index), "") for index in range(self._settings.kubernetes.max_jobs))
-        unknown: list[tuple[Hardware, dict[str, str]]] = [(Hardware(per_node=_GPUS_ASSUMED_PER_NODE), {})]
-        self._selectors = {replace(kind, devices=sessions): selector for kind, selector in kinds or unknown}
+        sessions = tuple(
+            Device(str(index), "") for index in range(self._settings.kubernetes.max_jobs)
+        )
+        unknown: list[tuple[Hardware, dict[str, str]]] = [
+            (Hardware(per_node=_GPUS_ASSUMED_PER_NODE), {})
+        ]
+        self._selectors = {
+            replace(kind, devices=sessions): selector for kind, selector in kinds or unknown
+        }
         return list(self._selectors)
 
     def lacks_gpus(self, error: Exception) -> bool:
@@ -103,7 +124,9 @@ class KubernetesEngine:
         selector = self._selectors.get(request.hardware, {}) if request.devices else {}
         # Without a digest, the tag is the one that moves with each `build --push`.
         body = manifest.job(name, image.reference, not image.digest, request, selector)
-        may_fit = nodes.could_ever_hold(self._nodes, body["spec"]["template"]["spec"]["containers"][0]["resources"])
+        may_fit = nodes.could_ever_hold(
+            self._nodes, body["spec"]["template"]["spec"]["containers"][0]["resources"]
+        )
         self._slots.acquire()
         pod = Pod(cluster, name, self._finish)
         try:
@@ -111,9 +134,17 @@ class KubernetesEngine:
                 if self._closed:
                     raise Interrupted
                 self._jobs.add(name)
-                cluster.call("cannot create the Job", cluster.batch.create_namespaced_job, cluster.namespace, body)
+                cluster.call(
+                    "cannot create the Job",
+                    cluster.batch.create_namespaced_job,
+                    cluster.namespace,
+                    body,
+                )
             pod.await_start(
-                settings.queue_timeout, may_fit, "queue_timeout" in settings.model_fields_set, request.stage
+                settings.queue_timeout,
+                may_fit,
+                "queue_timeout" in settings.model_fields_set,
+                request.stage,
             )
             *shell, script = session_command(request.lifetime, keeper=True)
             pod.connect([*shell, f": >{manifest.STARTED}\n{script}"])
@@ -122,8 +153,12 @@ class KubernetesEngine:
             raise
         return Shell(pod, SCRATCH)
 
-    def interact(self, image: Image, request: Request, script: str, passed: Mapping[str, str]) -> int:
-        raise OrchestrateError("`shell` does not open pods; use `--engine docker`, with `--host` for a GPU machine")
+    def interact(
+        self, image: Image, request: Request, script: str, passed: Mapping[str, str]
+    ) -> int:
+        raise OrchestrateError(
+            "`shell` does not open pods; use `--engine docker`, with `--host` for a GPU machine"
+        )
 
     def _finish(self, name: str) -> None:
         self._delete(name)
@@ -135,7 +170,9 @@ class KubernetesEngine:
         cluster = self._cluster
         with contextlib.suppress(EngineError):
             delete = cluster.batch.delete_namespaced_job
-            cluster.call("deleting a Job", delete, name, cluster.namespace, propagation_policy="Background")
+            cluster.call(
+                "deleting a Job", delete, name, cluster.namespace, propagation_policy="Background"
+            )
 
     def close(self) -> None:
         with self._lock:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from orchestrator import owner
 from orchestrator.build.recipe import SCRATCH
 from orchestrator.engines.base import Request
 from orchestrator.engines.kubernetes.nodes import GPU
+from orchestrator.support import owner
 
 OWNER = owner.LABEL
 STARTED = f"{SCRATCH}/started"
@@ -15,7 +15,9 @@ _SECONDS_TO_CONNECT = 45
 _SECONDS_KEPT = 20
 
 
-def job(name: str, image: str, always_pull: bool, request: Request, selector: Mapping[str, str]) -> dict[str, Any]:
+def job(
+    name: str, image: str, always_pull: bool, request: Request, selector: Mapping[str, str]
+) -> dict[str, Any]:
     settings = request.cell.settings
     cluster = settings.kubernetes
     lifetime = math.ceil(request.lifetime)
@@ -33,11 +35,17 @@ def job(name: str, image: str, always_pull: bool, request: Request, selector: Ma
         "command": ["/bin/sh", "-c", keeper],
         "env": [] if request.devices else [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}],
         "resources": {"limits": limits, "requests": cluster.resources.get("requests", {})},
-        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["NET_RAW", "MKNOD"]}},
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "capabilities": {"drop": ["NET_RAW", "MKNOD"]},
+        },
         "volumeMounts": [{"name": "shm", "mountPath": "/dev/shm"}],
     }
     tolerations = [
-        {key: int(value) if key == "tolerationSeconds" and value.isdigit() else value for key, value in each.items()}
+        {
+            key: int(value) if key == "tolerationSeconds" and value.isdigit() else value
+            for key, value in each.items()
+        }
         for each in cluster.tolerations
     ]
     if request.devices:
@@ -55,7 +63,9 @@ def job(name: str, image: str, always_pull: bool, request: Request, selector: Ma
         "tolerations": tolerations,
         "imagePullSecrets": [{"name": each} for each in cluster.pull_secrets],
         "containers": [container],
-        "volumes": [{"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": str(settings.shm_size)}}],
+        "volumes": [
+            {"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": str(settings.shm_size)}}
+        ],
         **({"runtimeClassName": cluster.runtime_class} if cluster.runtime_class else {}),
     }
     return {
@@ -64,7 +74,9 @@ def job(name: str, image: str, always_pull: bool, request: Request, selector: Ma
         "metadata": {"name": name, **metadata},
         "spec": {
             "backoffLimit": 0,
-            "activeDeadlineSeconds": math.ceil(cluster.queue_timeout) + lifetime + _SECONDS_TO_CONNECT,
+            "activeDeadlineSeconds": math.ceil(cluster.queue_timeout)
+            + lifetime
+            + _SECONDS_TO_CONNECT,
             "ttlSecondsAfterFinished": _SECONDS_KEPT,
             "template": {"metadata": metadata, "spec": pod},
         },

@@ -10,8 +10,8 @@ from kubernetes import client, stream
 from orchestrator.engines.duplex import Duplex
 from orchestrator.engines.kubernetes.client import Cluster, translated
 from orchestrator.engines.shell import STDERR, STDOUT
-from orchestrator.errors import EngineError, Evicted, OutOfMemory, SessionEnded
-from orchestrator.text import one_line
+from orchestrator.support.errors import EngineError, Evicted, OutOfMemory, SessionEnded
+from orchestrator.support.text import one_line
 
 _POLL_SECONDS = 0.3
 _SLOWEST_POLL_SECONDS = 2.0
@@ -40,18 +40,29 @@ class Pod:
         cluster = self._cluster
         selector = f"job-name={self._job}"
         pods = cluster.call(
-            "asking for the pod", cluster.core.list_namespaced_pod, cluster.namespace, label_selector=selector
+            "asking for the pod",
+            cluster.core.list_namespaced_pod,
+            cluster.namespace,
+            label_selector=selector,
         )
-        return next((each for each in pods["items"] if self._name in ("", each["metadata"]["name"])), None)
+        return next(
+            (each for each in pods["items"] if self._name in ("", each["metadata"]["name"])), None
+        )
 
-    def await_start(self, queue_timeout: float, may_fit: bool, patient: bool, stage: Callable[[str], None]) -> None:
+    def await_start(
+        self, queue_timeout: float, may_fit: bool, patient: bool, stage: Callable[[str], None]
+    ) -> None:
         """`patient` waits even for a node that does not exist yet, as an autoscaler may add it."""
         began = time.monotonic()
         while True:
             pod, waited = self._read(), time.monotonic() - began
             if pod is None and not self._name:
-                if waited > min(queue_timeout, _NO_POD_SECONDS) and (not patient or waited > queue_timeout):
-                    raise EngineError("the Job got no pod; check the namespace's quota, runtime class and pod policy")
+                if waited > min(queue_timeout, _NO_POD_SECONDS) and (
+                    not patient or waited > queue_timeout
+                ):
+                    raise EngineError(
+                        "the Job got no pod; check the namespace's quota, runtime class and pod policy"
+                    )
             else:
                 self._name = self._name or pod["metadata"]["name"]
                 if ending := _ending(pod):
@@ -61,7 +72,9 @@ class Pod:
                 obstacle = _obstacle(pod)
                 queueing = may_fit and ("Insufficient" in obstacle or "Too many pods" in obstacle)
                 hopeless = (
-                    obstacle.startswith("Unschedulable") and not (queueing or patient) and waited > _HOPELESS_SECONDS
+                    obstacle.startswith("Unschedulable")
+                    and not (queueing or patient)
+                    and waited > _HOPELESS_SECONDS
                 )
                 if obstacle.startswith(_STUCK) or hopeless:
                     raise EngineError(obstacle)
@@ -70,7 +83,9 @@ class Pod:
                         f"the pod did not start within {queue_timeout:g} s: {obstacle or 'it is pending'}"
                     )
                 stage(
-                    f"queued ({one_line(obstacle, 100)})" if obstacle.startswith("Unschedulable") else "starting a pod"
+                    f"queued ({one_line(obstacle, 100)})"
+                    if obstacle.startswith("Unschedulable")
+                    else "starting a pod"
                 )
             time.sleep(min(_SLOWEST_POLL_SECONDS, max(_POLL_SECONDS, waited / 30)))
 
@@ -78,7 +93,13 @@ class Pod:
         """Through exec, so that nothing passes through the pod's log."""
         # `stream` patches the client that it is given, so each needs its own.
         core = client.CoreV1Api(client.ApiClient(self._cluster.configuration))
-        options = {"stdin": True, "stdout": True, "stderr": True, "container": "suite", "_preload_content": False}
+        options = {
+            "stdin": True,
+            "stdout": True,
+            "stderr": True,
+            "container": "suite",
+            "_preload_content": False,
+        }
         try:
             with translated("cannot enter the pod"):
                 connect = core.connect_get_namespaced_pod_exec
@@ -130,28 +151,48 @@ class Pod:
 
 
 def _states(pod: Any, kind: str) -> list[Any]:
-    return [each["state"][kind] for each in pod["status"].get("containerStatuses", []) if kind in each["state"]]
+    return [
+        each["state"][kind]
+        for each in pod["status"].get("containerStatuses", [])
+        if kind in each["state"]
+    ]
 
 
 def _ending(pod: Any) -> EngineError | None:
     if pod is None:
         return Evicted("the pod was deleted")
     status = pod["status"]
-    disruptions = [each for each in status.get("conditions", []) if each["type"] == "DisruptionTarget"]
+    disruptions = [
+        each for each in status.get("conditions", []) if each["type"] == "DisruptionTarget"
+    ]
     if status.get("reason") == "Evicted" or any(each["status"] == "True" for each in disruptions):
-        return Evicted(f"the pod was evicted: {one_line(status.get('message') or disruptions[0].get('message', ''))}")
+        return Evicted(
+            f"the pod was evicted: {one_line(status.get('message') or disruptions[0].get('message', ''))}"
+        )
     if pod["metadata"].get("deletionTimestamp"):
         return Evicted("the pod was deleted")
     ended = _states(pod, "terminated")
     if ended and ended[0].get("reason") == "OOMKilled":
-        return OutOfMemory("the pod ran out of memory and was killed (OOMKilled); raise its memory limit")
+        return OutOfMemory(
+            "the pod ran out of memory and was killed (OOMKilled); raise its memory limit"
+        )
     if ended or status.get("phase") in ("Failed", "Succeeded"):
         told = ended[0] if ended else status
-        return SessionEnded(one_line(f"the pod ended in mid-run: {told.get('reason', '')} {told.get('message', '')}"))
+        return SessionEnded(
+            one_line(
+                f"the pod ended in mid-run: {told.get('reason', '')} {told.get('message', '')}"
+            )
+        )
     return None
 
 
 def _obstacle(pod: Any) -> str:
-    unscheduled = [each for each in pod["status"].get("conditions", []) if each.get("reason") == "Unschedulable"]
+    unscheduled = [
+        each
+        for each in pod["status"].get("conditions", [])
+        if each.get("reason") == "Unschedulable"
+    ]
     told = [*_states(pod, "waiting"), *unscheduled]
-    return one_line(f"{told[0].get('reason', '')}: {told[0].get('message', '')}", 400) if told else ""
+    return (
+        one_line(f"{told[0].get('reason', '')}: {told[0].get('message', '')}", 400) if told else ""
+    )

@@ -9,7 +9,6 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from orchestrator import files
 from orchestrator.build import conda, packages, steps
 from orchestrator.build.recipe import Base, Recipe, Unit
 from orchestrator.build.sources import digest_of
@@ -20,10 +19,11 @@ from orchestrator.engines.base import GRACE_SECONDS, Built, Image, Job, Request
 from orchestrator.engines.local.processes import Session, kill_leftovers
 from orchestrator.engines.local.workspaces import Workspace, remove_tree
 from orchestrator.engines.shell import QUERY_SECONDS, Shell
-from orchestrator.errors import EngineLost, Interrupted, OrchestrateError
-from orchestrator.log import Log
-from orchestrator.once import Once
-from orchestrator.owner import scratch_dir
+from orchestrator.support import files
+from orchestrator.support.errors import EngineLost, Interrupted, OrchestrateError
+from orchestrator.support.log import Log
+from orchestrator.support.once import Once
+from orchestrator.support.owner import scratch_dir
 
 _PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 
@@ -67,9 +67,11 @@ class LocalEngine:
             "`memory`": cell.settings.memory,
             "`network`": cell.settings.network not in ("", "host"),
             "`forward_compat`": recipe.keep_compat,
-            f"the os {cell.axes.get('os')} (this machine is {system})": cell.axes.get("os", system) != system,
+            f"the os {cell.axes.get('os')} (this machine is {system})": cell.axes.get("os", system)
+            != system,
             "an image that varies by an axis": any(
-                name == "image" or f"{{{name}}}" in cell.image_template for name in cell.axes.keys() - {"cuda", "os"}
+                name == "image" or f"{{{name}}}" in cell.image_template
+                for name in cell.axes.keys() - {"cuda", "os"}
             ),
             "`junit` outside the suite's path": any(
                 os.path.normpath(os.path.join(suite.workdir, pattern)).startswith(("/", ".."))
@@ -80,7 +82,9 @@ class LocalEngine:
         }
         for setting, is_set in obstacles.items():
             if is_set:
-                raise OrchestrateError(f"the local engine cannot honour {setting}; use `--engine docker`")
+                raise OrchestrateError(
+                    f"the local engine cannot honour {setting}; use `--engine docker`"
+                )
         return Base(content=system, platform=self._platform)
 
     def bake(self, recipe: Recipe, base: Base, job: Job) -> Image:
@@ -89,7 +93,9 @@ class LocalEngine:
         roots, builds = {}, {}
         for unit in recipe.units:
             # Cells that shared a folder would have to take turns in it.
-            workspace = self._workspace(digest_of(recipe.unit_key(base, unit), "" if unit.commands else recipe.cell.id))
+            workspace = self._workspace(
+                digest_of(recipe.unit_key(base, unit), "" if unit.commands else recipe.cell.id)
+            )
             if not workspace.kept.exists():
                 workspace.enter(object(), restore=False)
                 try:
@@ -106,21 +112,29 @@ class LocalEngine:
     def _workspace(self, key: str) -> Workspace:
         return self._workspaces.get(key, lambda: Workspace(key))
 
-    def _build(self, recipe: Recipe, base: Base, unit: Unit, workspace: Workspace, prefix: Path, job: Job) -> Built:
+    def _build(
+        self, recipe: Recipe, base: Base, unit: Unit, workspace: Workspace, prefix: Path, job: Job
+    ) -> Built:
         workspace.root.mkdir()
         with unit.sources.archive(unit.folder) as archive:
-            subprocess.run(["tar", "-x", "--no-same-owner", "-C", workspace.root], stdin=archive, check=True)
+            subprocess.run(
+                ["tar", "-x", "--no-same-owner", "-C", workspace.root], stdin=archive, check=True
+            )
         built = Built()
         if unit.commands:
             cache = self._compiler_cache(recipe, workspace, job)
             with job.cores() as jobs, self._session(prefix, unit.timeout + GRACE_SECONDS) as shell:
                 job.stage(f"building {unit.title}")
-                built = steps.compile_unit(shell, recipe, base, unit, str(workspace.root), cache, job, jobs)
+                built = steps.compile_unit(
+                    shell, recipe, base, unit, str(workspace.root), cache, job, jobs
+                )
         if not built.error:
             workspace.root.rename(workspace.kept)
         return built
 
-    def _compiler_cache(self, recipe: Recipe, workspace: Workspace, job: Job) -> steps.CompilerCache | None:
+    def _compiler_cache(
+        self, recipe: Recipe, workspace: Workspace, job: Job
+    ) -> steps.CompilerCache | None:
         if recipe.cell.settings.cache == "off":
             return None
         try:
@@ -128,7 +142,9 @@ class LocalEngine:
         except OrchestrateError as error:
             job.log.note(f"{error}; building without a compiler cache")
             return None
-        return steps.CompilerCache(str(program), str(files.cache_dir("ccache", recipe.cache_name)), str(workspace.root))
+        return steps.CompilerCache(
+            str(program), str(files.cache_dir("ccache", recipe.cache_name)), str(workspace.root)
+        )
 
     def push(self, image: Image, recipe: Recipe, repository: str, log: Log) -> str:
         raise OrchestrateError("the local engine makes no images to push; use `--engine docker`")
@@ -136,7 +152,9 @@ class LocalEngine:
     def start(self, image: Image, request: Request) -> Shell:
         workspace = self._enter(image, request)
         try:
-            return self._session(self._prefixes[image.digest], request.lifetime, request, workspace.leave)
+            return self._session(
+                self._prefixes[image.digest], request.lifetime, request, workspace.leave
+            )
         except BaseException:
             workspace.leave()
             raise
@@ -146,9 +164,15 @@ class LocalEngine:
         workspace.enter((request.cell.id, request.suite), restore=True)
         return workspace
 
-    def interact(self, image: Image, request: Request, script: str, passed: Mapping[str, str]) -> int:
+    def interact(
+        self, image: Image, request: Request, script: str, passed: Mapping[str, str]
+    ) -> int:
         workspace = self._enter(image, request)
-        env = self._env(self._prefixes[image.digest], request) | dict(passed) | {"TERM": os.environ.get("TERM", "dumb")}
+        env = (
+            self._env(self._prefixes[image.digest], request)
+            | dict(passed)
+            | {"TERM": os.environ.get("TERM", "dumb")}
+        )
         try:
             return subprocess.call(["/bin/sh", "-c", script], env=env)
         finally:
@@ -165,7 +189,9 @@ class LocalEngine:
         if prefix:
             env |= packages.search_paths(str(prefix), self._platform, True, env)
             env["PIP_REQUIRE_VIRTUALENV"] = "1"  # other cells and later runs share the prefix
-            env["CUDA_VISIBLE_DEVICES"] = ",".join(each.uuid for each in request.devices) if request else ""
+            env["CUDA_VISIBLE_DEVICES"] = (
+                ",".join(each.uuid for each in request.devices) if request else ""
+            )
         return env
 
     def _session(
@@ -189,7 +215,9 @@ class LocalEngine:
             self._sessions.add(session)
         # A PATH from `env` or `pass_env` must not hide the toolkit.
         front = shlex.quote(f"{prefix}/bin")
-        prelude = f"case :$PATH: in :{front}:*) ;; *) PATH={front}:$PATH ;; esac\n" if prefix else ""
+        prelude = (
+            f"case :$PATH: in :{front}:*) ;; *) PATH={front}:$PATH ;; esac\n" if prefix else ""
+        )
         return Shell(session, env["HOME"], prelude, str(files.cache_dir("builds")))
 
     def close(self) -> None:

@@ -10,9 +10,9 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from orchestrator import owner
 from orchestrator.engines.shell import STDERR, STDOUT, session_command
-from orchestrator.errors import EngineError, SessionEnded
+from orchestrator.support import owner
+from orchestrator.support.errors import EngineError, SessionEnded
 
 _MARK = "ORCHESTRATE_SESSION"
 
@@ -21,7 +21,9 @@ def _kill_marked(is_unwanted: Callable[[str], bool]) -> None:
     """A test may start a daemon in a session of its own; only its environment still shows whose it is."""
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            found = re.search(rf"(?:^|\0){_MARK}=([\w /-]+)".encode(), (process / "environ").read_bytes())
+            found = re.search(
+                rf"(?:^|\0){_MARK}=([\w /-]+)".encode(), (process / "environ").read_bytes()
+            )
             if found and is_unwanted(found[1].decode()):
                 os.kill(int(process.name), signal.SIGKILL)
 
@@ -31,7 +33,9 @@ def kill_leftovers() -> None:
 
 
 class Session:
-    def __init__(self, env: Mapping[str, str], lifetime: float, on_close: Callable[["Session"], None]) -> None:
+    def __init__(
+        self, env: Mapping[str, str], lifetime: float, on_close: Callable[["Session"], None]
+    ) -> None:
         self._mark = f"{owner.this_process()}/{secrets.token_hex(8)}"
         self._on_close = on_close
         pipe = subprocess.PIPE
@@ -52,7 +56,11 @@ class Session:
 
     def receive(self) -> Iterator[tuple[int, bytes]]:
         assert self._process.stdout and self._process.stderr
-        with selectors.DefaultSelector() as waiting, self._process.stdout as out, self._process.stderr as err:
+        with (
+            selectors.DefaultSelector() as waiting,
+            self._process.stdout as out,
+            self._process.stderr as err,
+        ):
             waiting.register(out, selectors.EVENT_READ, STDOUT)
             waiting.register(err, selectors.EVENT_READ, STDERR)
             while True:

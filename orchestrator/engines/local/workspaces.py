@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from orchestrator import files
-from orchestrator.errors import EngineError
+from orchestrator.support import files
+from orchestrator.support.errors import EngineError
 
 
 class Workspace:
@@ -44,7 +44,9 @@ class Workspace:
         if not restore:
             return
         self.kept.parent.touch()
-        copied = subprocess.run(["cp", "-a", "--reflink=auto", self.kept, self.root], capture_output=True, text=True)
+        copied = subprocess.run(
+            ["cp", "-a", "--reflink=auto", self.kept, self.root], capture_output=True, text=True
+        )
         if copied.returncode:
             raise EngineError(f"cannot copy the build: {copied.stderr.strip()}")
 

@@ -28,7 +28,9 @@ class Framework(ABC):
         return ""
 
     @abstractmethod
-    def arguments(self, selection: Sequence[Key] | None, report: str, one_process: bool) -> list[str]:
+    def arguments(
+        self, selection: Sequence[Key] | None, report: str, one_process: bool
+    ) -> list[str]:
         """What to add to the command to run these tests, or all, and write JUnit to `report`."""
 
     @abstractmethod

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from orchestrator.engines.shell import Shell
 from orchestrator.execution.frameworks.base import Framework
 from orchestrator.execution.process import Key, Process, Step
+from orchestrator.model.outcomes import Outcome
 from orchestrator.results.junit_reader import JUnitReport
-from orchestrator.results.model import Outcome
-from orchestrator.text import one_line
+from orchestrator.support.text import one_line
 
 _OUTPUT = re.compile(r"(\d+): (.*\n?)")
 _START = re.compile(r" +Start +(\d+): (.*?)(?: \(run \d+/\d+\))?\n")
@@ -20,9 +20,16 @@ _RESULT = re.compile(
 )
 _OPEN_RESULT = re.compile(r" *(?:\d+/\d+)? +Test +#\d+: ")
 _LISTED = re.compile(r"^ +Test +#(\d+): (.*?)(?: \(Disabled\))?$", re.MULTILINE)
-_PREAMBLE = ("Test command: ", "Working Directory: ", "Test timeout computed to be: ", "Environment variable")
+_PREAMBLE = (
+    "Test command: ",
+    "Working Directory: ",
+    "Test timeout computed to be: ",
+    "Environment variable",
+)
 _INNER_TEST = re.compile(r"\[ (RUN     |      OK| FAILED | SKIPPED) \] (\S+)")
-_TELLING = re.compile(r"^.*(?:error|fail|assert|exception|mismatch).*$", re.IGNORECASE | re.MULTILINE)
+_TELLING = re.compile(
+    r"^.*(?:error|fail|assert|exception|mismatch).*$", re.IGNORECASE | re.MULTILINE
+)
 _SIGNALS = {
     "SegFault": "SIGSEGV",
     "Illegal": "SIGILL",
@@ -55,7 +62,9 @@ class CTest(Framework):
         self._inner: dict[Key, _InnerTests] = defaultdict(_InnerTests)
         self._held = ""
 
-    def arguments(self, selection: Sequence[Key] | None, report: str, one_process: bool) -> list[str]:
+    def arguments(
+        self, selection: Sequence[Key] | None, report: str, one_process: bool
+    ) -> list[str]:
         arguments = ["--verbose", "--timeout", f"{self.test_timeout:g}", "--output-junit", report]
         if selection is None:
             return arguments
@@ -69,12 +78,17 @@ class CTest(Framework):
         return ["-N"]
 
     def read_listing(self, text: str, process: Process) -> None:
-        process.listed = (process.listed or []) + [self._key(*found) for found in _LISTED.findall(text)]
+        process.listed = (process.listed or []) + [
+            self._key(*found) for found in _LISTED.findall(text)
+        ]
 
     def _key(self, number: str, name: str) -> Key:
         """Tests in different folders may share a name."""
         if number not in self._keys:
-            self._keys[number] = (name, f"{name} #{number}" if (name, name) in self._taken else name)
+            self._keys[number] = (
+                name,
+                f"{name} #{number}" if (name, name) in self._taken else name,
+            )
             self._taken.add(self._keys[number])
         return self._keys[number]
 
@@ -88,10 +102,14 @@ class CTest(Framework):
                 process.began(key, found[1])
                 self._inner.pop(key, None)
             elif found := _RESULT.fullmatch(line):
-                self._ended(self._key(found[3], found[4]), found[3], found[5], float(found[6]), process)
+                self._ended(
+                    self._key(found[3], found[4]), found[3], found[5], float(found[6]), process
+                )
                 process.cut_short = found[1] != found[2] if found[1] else process.cut_short
             elif _OPEN_RESULT.match(line) and line.count("\n") < 20:
-                self._held = line  # a reason that quotes regular expressions runs over several lines
+                self._held = (
+                    line  # a reason that quotes regular expressions runs over several lines
+                )
             elif re.match(r"\d+% tests passed|No tests were found", line):
                 process.finished = True
             else:
@@ -115,28 +133,45 @@ class CTest(Framework):
     def _ended(self, key: Key, worker: str, verdict: str, seconds: float, process: Process) -> None:
         inner = self._inner.pop(key, None)
         if verdict.startswith("Passed") and inner and inner.running:
-            outcome, message = Outcome.CRASHED, f"the process exited with status 0 during {inner.running}"
+            outcome, message = (
+                Outcome.CRASHED,
+                f"the process exited with status 0 during {inner.running}",
+            )
         elif verdict.startswith("Passed") and inner and inner.began and not inner.any_ended:
-            outcome, message = Outcome.SKIPPED, "its GoogleTest program ran no test, or skipped them all"
+            outcome, message = (
+                Outcome.SKIPPED,
+                "its GoogleTest program ran no test, or skipped them all",
+            )
         elif verdict.startswith("Passed"):
             outcome, message = Outcome.PASSED, ""
         elif verdict.startswith("Skipped") and inner and inner.any_failed:
             # A failed SetUpTestSuite skips its tests, and gtest_discover_tests takes that for a skip.
-            outcome, message = Outcome.FAILED, one_line(process.output_of(key).partition(": Failure")[2]) or "failed"
+            outcome, message = (
+                Outcome.FAILED,
+                one_line(process.output_of(key).partition(": Failure")[2]) or "failed",
+            )
         elif verdict.startswith(("Skipped", "Not Run (Disabled)")):
             outcome, message = Outcome.SKIPPED, verdict
         elif verdict.startswith("Not Run"):
-            outcome, message = Outcome.ERROR, "not run: its program, a required file or a fixture is missing"
+            outcome, message = (
+                Outcome.ERROR,
+                "not run: its program, a required file or a fixture is missing",
+            )
         elif verdict.startswith("Timeout"):
             outcome, message = Outcome.TIMEOUT, f"still running after {seconds:.0f} s"
         elif "Exception" in verdict:
-            cause = next((name for word, name in _SIGNALS.items() if word in verdict), one_line(verdict))
+            cause = next(
+                (name for word, name in _SIGNALS.items() if word in verdict), one_line(verdict)
+            )
             outcome, message = Outcome.CRASHED, f"the process was killed by {cause}"
         else:
             output = process.output_of(key)
             telling = _TELLING.search(output)
             said = output[telling.start() :] if telling else output.strip().rpartition("\n")[2]
-            outcome, message = Outcome.FAILED, one_line(f"{verdict.removeprefix('Failed')} {said}") or "failed"
+            outcome, message = (
+                Outcome.FAILED,
+                one_line(f"{verdict.removeprefix('Failed')} {said}") or "failed",
+            )
         process.ended(Step(key, outcome, seconds, message, worker=worker))
 
     def conclude(self, process: Process, report: Callable[[], JUnitReport | None]) -> None:
@@ -145,5 +180,9 @@ class CTest(Framework):
         if not process.steps and (written := report()):
             process.finished = process.stopped_on_purpose = not written.problems
             for case in written.cases:
-                message, output = (case.detail.message, case.detail.output) if case.detail else ("", "")
-                process.ended(Step(case[:2], case.outcome, case.seconds, message, output, worker=case.name))
+                message, output = (
+                    (case.detail.message, case.detail.output) if case.detail else ("", "")
+                )
+                process.ended(
+                    Step(case[:2], case.outcome, case.seconds, message, output, worker=case.name)
+                )

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 
-from orchestrator import limits
 from orchestrator.cuda.error_codes import is_sticky
 from orchestrator.execution.frameworks.base import Framework
 from orchestrator.execution.process import Key, Process, Step
+from orchestrator.model.outcomes import FAILING, Outcome, Status
+from orchestrator.model.results import Detail
 from orchestrator.results.junit_reader import JUnitReport
-from orchestrator.results.model import FAILING, Detail, Outcome, Status
-from orchestrator.text import one_line, printable
+from orchestrator.support import limits
+from orchestrator.support.text import one_line, printable
 
 _EVENT = re.compile(
     r"\[ (RUN     |      OK| FAILED | SKIPPED) \] ([^\s.,]+)\.([^\s,]+)(?:.*\((\d+) ms\))?.*\n"
@@ -26,16 +27,23 @@ class GoogleTest(Framework):
     _between_tests = ""
     _shard = (0, 1)
 
-    def arguments(self, selection: Sequence[Key] | None, report: str, one_process: bool) -> list[str]:
+    def arguments(
+        self, selection: Sequence[Key] | None, report: str, one_process: bool
+    ) -> list[str]:
         arguments = [f"--gtest_output=xml:{report}", "--gtest_color=no"]
         if selection is None:
             return arguments
         # A file, because one argument may hold only 128 KiB.
         names = ":".join(map(".".join, selection))
-        return [*arguments, "--gtest_flagfile=" + self.shell.write("selection", f"--gtest_filter={names}\n")]
+        return [
+            *arguments,
+            "--gtest_flagfile=" + self.shell.write("selection", f"--gtest_filter={names}\n"),
+        ]
 
     def prelude(self, selected: bool) -> str:
-        return "unset GTEST_BRIEF" + (" GTEST_TOTAL_SHARDS GTEST_SHARD_INDEX\n" if selected else "\n")
+        return "unset GTEST_BRIEF" + (
+            " GTEST_TOTAL_SHARDS GTEST_SHARD_INDEX\n" if selected else "\n"
+        )
 
     def listing_arguments(self) -> list[str]:
         return ["--gtest_list_tests", f"--gtest_output=xml:{self.shell.scratch}/listing"]
@@ -51,7 +59,11 @@ class GoogleTest(Framework):
     def own_share(self, listed: list[Key]) -> list[Key]:
         """The listing ignores GTEST_SHARD_INDEX."""
         index, shards = self._shard
-        return [key for key in listed if "DISABLED_" not in "".join(key)][index::shards] if shards > 1 else listed
+        return (
+            [key for key in listed if "DISABLED_" not in "".join(key)][index::shards]
+            if shards > 1
+            else listed
+        )
 
     def read(self, text: str, process: Process) -> str:
         position = 0
@@ -82,7 +94,11 @@ class GoogleTest(Framework):
         if outcome is Outcome.PASSED:
             return Step(key, outcome, seconds)
         message, file, line = _first_remark(process.output_of(key))
-        if outcome is Outcome.SKIPPED and not message and "gtest_fail_fast" in self.invocation.lower():
+        if (
+            outcome is Outcome.SKIPPED
+            and not message
+            and "gtest_fail_fast" in self.invocation.lower()
+        ):
             process.stopped_on_purpose |= any(step.is_bad for step in process.steps.values())
             outcome = Outcome.LOST if process.stopped_on_purpose else outcome
         return Step(key, outcome, seconds, message, file=file, line=line)
@@ -102,7 +118,9 @@ class GoogleTest(Framework):
         elif self._class:
             process.ended(Step((self._class, ""), Outcome.FAILED, 0.0, message, said, file, line))
         else:
-            process.problems.append((Status.FAILED, f"the global test environment failed: {one_line(message)}"))
+            process.problems.append(
+                (Status.FAILED, f"the global test environment failed: {one_line(message)}")
+            )
 
     def conclude(self, process: Process, report: Callable[[], JUnitReport | None]) -> None:
         self._judge_fixture(process)
@@ -113,10 +131,14 @@ class GoogleTest(Framework):
             process.problems += [(Status.ERROR, each) for each in problems]
             return
         process.finished = True
-        process.cut_short = bool(process.exit.code)  # a wrapper may have stopped at its first failing program
+        process.cut_short = bool(
+            process.exit.code
+        )  # a wrapper may have stopped at its first failing program
         cases = {case[:2]: case for case in written.cases if case[:2] not in process.excused}
         # A wrapper may run several programs, and only the last one's file is left; the console has them all.
-        process.running = {key: running for key, running in process.running.items() if key not in cases}
+        process.running = {
+            key: running for key, running in process.running.items() if key not in cases
+        }
         for key, case in cases.items():
             seen = process.steps.get(key)
             if seen is None or (case.outcome in FAILING and seen.outcome not in FAILING):

@@ -11,7 +11,11 @@ from orchestrator.project.detect.pytest import propose_pytest
 
 
 def propose(folder: Path, containers: bool = True) -> Proposal:
-    names = [n for n in select(folder, (), for_build=True) if not VENDORED.search(n) and (folder / n).is_file()]
+    names = [
+        n
+        for n in select(folder, (), for_build=True)
+        if not VENDORED.search(n) and (folder / n).is_file()
+    ]
     proposal = Proposal()
     if "CMakeLists.txt" in names:
         propose_cmake(folder, names, proposal)

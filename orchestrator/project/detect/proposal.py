@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 VENDORED = re.compile(
-    r"(^|/)(\.[^/]+|(third|3rd)[_-]?party|extern(als?)?|vendor|_?deps|submodules|googletest[^/]*|site-packages)/", re.I
+    r"(^|/)(\.[^/]+|(third|3rd)[_-]?party|extern(als?)?|vendor|_?deps|submodules|googletest[^/]*|site-packages)/",
+    re.I,
 )
-_LIBRARIES = {name: name for name in ("cublas", "cusparse", "cusolver", "cufft", "curand", "nvrtc", "nvjpeg")}
+_LIBRARIES = {
+    name: name for name in ("cublas", "cusparse", "cusolver", "cufft", "curand", "nvrtc", "nvjpeg")
+}
 _LIBRARIES |= {r"(::|-l)npp": "npp", r"cuda_driver|-lcuda\b": "driver"}
 FIXED_TOOLKIT = r"/(?:usr/local|opt)/cuda[\w.-]*"
 
@@ -24,13 +27,17 @@ class Proposal:
 
 def read_text(folder: Path, names: Iterable[str]) -> str:
     paths = (folder / name for name in names)
-    text = "\n".join(path.read_text(encoding="utf-8-sig", errors="replace") for path in paths if path.is_file())
+    text = "\n".join(
+        path.read_text(encoding="utf-8-sig", errors="replace") for path in paths if path.is_file()
+    )
     return re.sub(r"(?m)(^|[ \t]+)#.*", "", text)
 
 
 def suite_needs(text: str, packages: list[str]) -> dict[str, list[str]]:
     libraries = [name for pattern, name in _LIBRARIES.items() if re.search(pattern, text, re.I)]
-    return {key: value for key, value in {"packages": packages, "libraries": libraries}.items() if value}
+    return {
+        key: value for key, value in {"packages": packages, "libraries": libraries}.items() if value
+    }
 
 
 def googletest(text: str) -> list[str]:
@@ -45,7 +52,9 @@ def compiler_guard(text: str, proposal: Proposal) -> list[str]:
     fixed = re.search(f"{FIXED_TOOLKIT}/bin/nvcc", text)
     if not fixed:
         return []
-    proposal.notes.append(f"the project names {fixed[0]}, so its build fails in a cell whose nvcc is elsewhere")
+    proposal.notes.append(
+        f"the project names {fixed[0]}, so its build fails in a cell whose nvcc is elsewhere"
+    )
     complaint = f"error: the project names {fixed[0]}, which is not the nvcc of this cell"
     return [f'[ {fixed[0]} -ef "$(command -v nvcc)" ] || {{ echo "{complaint}"; exit 1; }}']
 

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from orchestrator.errors import InputError
-from orchestrator.results.model import CellResult, Column, Status, SuiteResult
-from orchestrator.text import one_line
+from orchestrator.model.problems import Problem, ProblemKind
+from orchestrator.model.results import CellResult, Column, SuiteResult
+from orchestrator.model.verdict import judged
+from orchestrator.support.errors import InputError
+from orchestrator.support.text import one_line
 
 
 @dataclass(frozen=True)
@@ -30,29 +32,39 @@ def load_expected(path: Path) -> list[Expected]:
         ) from error
 
 
-def with_missing(columns: Sequence[Column], expected: Sequence[Expected], default_suite: str) -> list[Column]:
+def with_missing(
+    columns: Sequence[Column], expected: Sequence[Expected], default_suite: str
+) -> list[Column]:
     columns = list(columns)
     missing = []
     for plan in expected:
         # A column belongs to the planned cell that says most about it.
-        narrower = [other.axes.items() for other in expected if other.axes.items() > plan.axes.items()]
+        narrower = [
+            other.axes.items() for other in expected if other.axes.items() > plan.axes.items()
+        ]
         places = [
             place
             for place, column in enumerate(columns)
-            if (axes := column.cell.axes.items()) >= plan.axes.items() and not any(axes >= n for n in narrower)
+            if (axes := column.cell.axes.items()) >= plan.axes.items()
+            and not any(axes >= n for n in narrower)
         ]
         if not places:
             suites = _unreported(plan.suites or (default_suite,), "no job reported this cell")
-            missing.append(Column(CellResult(plan.id, plan.axes, suites)))
+            missing.append(Column(cell=CellResult(id=plan.id, axes=plan.axes, suites=suites)))
             continue
         reported = {suite.name for place in places for suite in columns[place].cell.suites}
         # Plain JUnit files do not say which of the planned suites they hold.
         if default_suite not in reported or default_suite in plan.suites:
-            lacking = _unreported([name for name in plan.suites if name not in reported], "no job reported this suite")
+            lacking = _unreported(
+                [name for name in plan.suites if name not in reported], "no job reported this suite"
+            )
             first = columns[places[0]]
-            columns[places[0]] = Column(replace(first.cell, suites=first.cell.suites + lacking), first.cases)
+            columns[places[0]] = Column(
+                cell=replace(first.cell, suites=first.cell.suites + lacking), cases=first.cases
+            )
     return columns + missing
 
 
 def _unreported(names: Sequence[str], reason: str) -> tuple[SuiteResult, ...]:
-    return tuple(SuiteResult(name, Status.ERROR, reason, complete=False) for name in names)
+    problem = Problem(kind=ProblemKind.NO_RESULT, message=reason, may_hide_tests=True)
+    return tuple(judged(SuiteResult(name=name, problems=(problem,))) for name in names)

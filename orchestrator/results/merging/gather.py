@@ -4,15 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from orchestrator import limits
-from orchestrator.errors import InputError
+from orchestrator.model.results import Column, KnownIssue, Run
 from orchestrator.results.merging.discovery import Found, discover
 from orchestrator.results.merging.grouping import empty_beside_runs, name_columns, split
 from orchestrator.results.merging.hosts import reconcile
-from orchestrator.results.merging.plain import DEFAULT_SUITE, Placement, plain_column, read_files, suites_by_test
+from orchestrator.results.merging.plain import (
+    DEFAULT_SUITE,
+    Placement,
+    plain_column,
+    read_files,
+    suites_by_test,
+)
 from orchestrator.results.merging.stored import read_run, stored_columns
-from orchestrator.results.model import Column, KnownIssue, Run
-from orchestrator.text import cell_id, safe_name
+from orchestrator.support import limits
+from orchestrator.support.errors import InputError
+from orchestrator.support.text import cell_id, safe_name
 
 Axes = Mapping[str, str]
 
@@ -36,14 +42,20 @@ class Gathered:
 
     @property
     def selection(self) -> str:
-        return "; ".join(sorted({part for run in self.runs for part in run.selection.split("; ") if part}))
+        return "; ".join(
+            sorted({part for run in self.runs for part in run.selection.split("; ") if part})
+        )
 
 
 def gather(request: Request) -> Gathered:
-    sources = _without_repeats([(axes, discover(path, request.out)) for axes, path in request.sources])
+    sources = _without_repeats(
+        [(axes, discover(path, request.out)) for axes, path in request.sources]
+    )
     issues: list[KnownIssue] = []
     runs = [(axes, path, read_run(path)) for axes, found in sources for path in found.runs]
-    columns = [column for axes, path, run in runs for column in stored_columns(run, path, axes, issues)]
+    columns = [
+        column for axes, path, run in runs for column in stored_columns(run, path, axes, issues)
+    ]
     plain = [(axes, found) for axes, found in sources if found.junit or not found.runs]
     references = [run for _, _, run in runs] + ([request.baseline] if request.baseline else [])
     suites = {suite.name for run in references for cell in run.cells for suite in cell.suites}
@@ -59,7 +71,9 @@ def gather(request: Request) -> Gathered:
         allow_flaky=request.allow_flaky,
     )
     columns += _named_columns([(axes, found) for axes, found in plain if axes], placement)
-    not_jobs = [path.resolve() for _, path, _ in runs] + ([request.out.resolve()] if request.out else [])
+    not_jobs = [path.resolve() for _, path, _ in runs] + (
+        [request.out.resolve()] if request.out else []
+    )
     not_jobs += [path.resolve() for _, path in request.sources]
     unnamed = [found for axes, found in sources if not axes]
     columns += _unnamed_columns(unnamed, not_jobs, placement)
@@ -67,7 +81,9 @@ def gather(request: Request) -> Gathered:
     if request.expect:
         columns = reconcile(with_missing(columns, expected, placement.suite))
     if len(columns) > limits.CELLS:
-        raise InputError(f"{len(columns):,} columns are over the limit of {limits.CELLS:,}; group files with --cell")
+        raise InputError(
+            f"{len(columns):,} columns are over the limit of {limits.CELLS:,}; group files with --cell"
+        )
     inputs = [path for _, found in sources for path in (found.path, *found.runs, *found.junit)]
     return Gathered(columns, issues, inputs, [replace(run, tests=()) for _, _, run in runs])
 
@@ -85,7 +101,10 @@ def _without_repeats(sources: Sequence[tuple[Axes, Found]]) -> list[tuple[Axes, 
 
     kept = []
     for axes, found in sorted(sources, key=lambda source: not source[0]):
-        runs, junit = ([path for path in paths if first_time(path, axes)] for paths in (found.runs, found.junit))
+        runs, junit = (
+            [path for path in paths if first_time(path, axes)]
+            for paths in (found.runs, found.junit)
+        )
         if runs or junit or (not (found.runs or found.junit) and first_time(found.path, axes)):
             kept.append((axes, Found(found.path, runs, junit)))
     return kept
@@ -105,7 +124,9 @@ def _named_columns(sources: Sequence[tuple[Axes, Found]], placement: Placement) 
     return columns
 
 
-def _unnamed_columns(sources: Sequence[Found], not_jobs: Sequence[Path], placement: Placement) -> list[Column]:
+def _unnamed_columns(
+    sources: Sequence[Found], not_jobs: Sequence[Path], placement: Placement
+) -> list[Column]:
     plain = [found for found in sources if found.junit or not found.runs]
     groups = [
         group
@@ -117,6 +138,8 @@ def _unnamed_columns(sources: Sequence[Found], not_jobs: Sequence[Path], placeme
     groups += [group for found in sources for group in empty_beside_runs(found, taken)]
     names = name_columns([group.path for group in groups])
     return [
-        plain_column(safe_name(label.replace("/", "-")), axes, files, [] if files else [path], placement)
+        plain_column(
+            safe_name(label.replace("/", "-")), axes, files, [] if files else [path], placement
+        )
         for (path, files), (label, axes) in zip(groups, names, strict=True)
     ]

@@ -13,7 +13,9 @@ from orchestrator.results.junit_reader import JUnitFile
 from orchestrator.results.merging.discovery import NOT_SEARCHED, Found
 
 SOURCE_AXIS = "source"
-_CUDA = re.compile(r"(?<![a-z])(?:cuda|ctk)[-_= /]?v?([0-9]{1,2}\.[0-9]+(?:\.[0-9]+)?)", re.IGNORECASE)
+_CUDA = re.compile(
+    r"(?<![a-z])(?:cuda|ctk)[-_= /]?v?([0-9]{1,2}\.[0-9]+(?:\.[0-9]+)?)", re.IGNORECASE
+)
 _VERSION = re.compile(r"[0-9]+\.[0-9]+|cu(?:da)?[-_]?[0-9]{2}", re.IGNORECASE)
 _REPEATED_SHARE = 1 / 3
 
@@ -36,16 +38,30 @@ def split(path: Path, files: list[JUnitFile], others: Sequence[Path], alone: boo
     # A job that left no JUnit file is still a column. Its name, or its being empty, shows that it is one.
     shapes = {_shape(entry.name) for entry in entries}
     silent = _silent_folders(path, [*others, *(entry.resolve() for entry in entries)])
-    only_jobs = alone and bool(entries) and all(entry.is_dir() for entry in entries) and all(map(_is_empty, silent))
+    only_jobs = (
+        alone
+        and bool(entries)
+        and all(entry.is_dir() for entry in entries)
+        and all(map(_is_empty, silent))
+    )
     entries |= {entry: [] for entry in silent if only_jobs or _shape(entry.name) in shapes}
     only = len(entries) == 1
-    parts = [group for entry, inside in entries.items() for group in split(entry, inside, others, alone and only)]
+    parts = [
+        group
+        for entry, inside in entries.items()
+        for group in split(entry, inside, others, alone and only)
+    ]
     names_repeat = len({file.path.name for file in files}) < len(files)
     versioned = all(_VERSION.search(entry.name) for entry in entries)
     if len(parts) > len(entries) or (
-        len(entries) > 1 and (versioned or (alone and names_repeat) or _look_like_jobs(list(entries.values())))
+        len(entries) > 1
+        and (versioned or (alone and names_repeat) or _look_like_jobs(list(entries.values())))
     ):
-        return parts + [Group(entry, []) for entry in silent if entry not in entries and (not only or _is_empty(entry))]
+        return parts + [
+            Group(entry, [])
+            for entry in silent
+            if entry not in entries and (not only or _is_empty(entry))
+        ]
     return [Group(path, files)]
 
 
@@ -54,9 +70,13 @@ def empty_beside_runs(found: Found, others: Sequence[Path]) -> list[Group]:
     parents = dict.fromkeys(run.parent for run in found.runs if run != found.path)
     shapes = {_shape(run.name) for run in found.runs}
     silent = (
-        entry for parent in parents for entry in _silent_folders(parent, [*others, *map(Path.resolve, found.junit)])
+        entry
+        for parent in parents
+        for entry in _silent_folders(parent, [*others, *map(Path.resolve, found.junit)])
     )
-    return [Group(entry, []) for entry in silent if _shape(entry.name) in shapes or _is_empty(entry)]
+    return [
+        Group(entry, []) for entry in silent if _shape(entry.name) in shapes or _is_empty(entry)
+    ]
 
 
 def _silent_folders(path: Path, inputs: Sequence[Path]) -> list[Path]:
@@ -104,7 +124,9 @@ def name_columns(paths: Sequence[Path]) -> list[tuple[str, dict[str, str]]]:
     full = ["/".join(its) for its in parts]
     short = [re.sub(r"(?<=.)\.xml\Z", "", label, flags=re.IGNORECASE) for label in full]
     uses = Counter(short)
-    labels = [label if uses[label] == 1 else longer for label, longer in zip(short, full, strict=True)]
+    labels = [
+        label if uses[label] == 1 else longer for label, longer in zip(short, full, strict=True)
+    ]
     toolkits = [found[1] for label in labels if (found := _CUDA.search(label))]
     if len(toolkits) < len(labels):
         return [(label, {SOURCE_AXIS: label}) for label in labels]

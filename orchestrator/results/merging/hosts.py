@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from orchestrator.results.model import Column, Status, SuiteResult
-from orchestrator.text import safe_name
+from orchestrator.model.outcomes import Status
+from orchestrator.model.results import Column, SuiteResult
+from orchestrator.support.text import safe_name
 
 _HOST_AXES = ("driver", "gpu")
 
@@ -66,7 +67,10 @@ def _was_left_out(suite: SuiteResult) -> bool:
 
 
 def _are_parts(first: Column, second: Column) -> bool:
-    ran = [{suite.name for suite in column.cell.suites if not _was_left_out(suite)} for column in (first, second)]
+    ran = [
+        {suite.name for suite in column.cell.suites if not _was_left_out(suite)}
+        for column in (first, second)
+    ]
     return first.cell.allow_failure == second.cell.allow_failure and not ran[0] & ran[1]
 
 
@@ -75,19 +79,30 @@ def _joined(first: Column, second: Column) -> Column:
     for suite in second.cell.suites:
         if suite.name not in suites or _was_left_out(suites[suite.name]):
             suites[suite.name], cases[suite.name] = suite, second.cases.get(suite.name, ())
-    best_known = max(first, second, key=lambda column: (any(_host(column)), bool(column.cell.environment.engine)))
-    return Column(replace(best_known.cell, suites=tuple(suites.values())), cases)
+    best_known = max(
+        first, second, key=lambda column: (any(_host(column)), bool(column.cell.environment.engine))
+    )
+    return Column(cell=replace(best_known.cell, suites=tuple(suites.values())), cases=cases)
 
 
 def _with_host_axes(same: Sequence[Column]) -> list[Column]:
-    differing = [len({_host(column)[position] for column in same}) > 1 for position in range(len(_HOST_AXES))]
+    differing = [
+        len({_host(column)[position] for column in same}) > 1 for position in range(len(_HOST_AXES))
+    ]
     columns = []
     for column in same:
         driver, gpu = _host(column)
-        words = (f"driver{driver}" if driver else "", re.sub(r"\W+", "-", gpu.removeprefix("NVIDIA ")))
-        suffix = "-".join(word for word, differs in zip(words, differing, strict=True) if word and differs)
+        words = (
+            f"driver{driver}" if driver else "",
+            re.sub(r"\W+", "-", gpu.removeprefix("NVIDIA ")),
+        )
+        suffix = "-".join(
+            word for word, differs in zip(words, differing, strict=True) if word and differs
+        )
         facts = zip(_HOST_AXES, (driver, gpu), strict=True)
-        columns.append(_renamed(column, suffix, {a: v for a, v in facts if v and a not in column.cell.axes}))
+        columns.append(
+            _renamed(column, suffix, {a: v for a, v in facts if v and a not in column.cell.axes})
+        )
     return columns
 
 
@@ -98,4 +113,4 @@ def _repeat(column: Column, number: int) -> str:
 def _renamed(column: Column, suffix: str, axes: dict[str, str]) -> Column:
     cell = column.cell
     new_id = safe_name(f"{cell.id}-{suffix}") if suffix else cell.id
-    return Column(replace(cell, id=new_id, axes={**cell.axes, **axes}), column.cases)
+    return Column(cell=replace(cell, id=new_id, axes={**cell.axes, **axes}), cases=column.cases)

@@ -5,15 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from orchestrator.model.problems import Problem, ProblemKind
+from orchestrator.model.results import Case, CellResult, Column, Run, SuiteResult
+from orchestrator.model.verdict import judged
 from orchestrator.results.junit_names import local_ids
 from orchestrator.results.junit_reader import JUnitFile, combine, read_file
 from orchestrator.results.merging.discovery import Found
-from orchestrator.results.model import Case, CellResult, Column, Run, Status, SuiteResult, status_of
 
 DEFAULT_SUITE = "tests"
-_MOST_PROBLEMS = 5
 # The roots of XML that lies beside JUnit files and holds no verdicts. Any other root may be hiding a failure.
-_BYSTANDERS = frozenset({"coverage", "CoverageSession", "report", "project", "Project", "checkstyle", "plist", "Done"})
+_BYSTANDERS = frozenset(
+    {"coverage", "CoverageSession", "report", "project", "Project", "checkstyle", "plist", "Done"}
+)
 
 
 @dataclass(frozen=True)
@@ -34,33 +37,43 @@ def suites_by_test(runs: Iterable[Run]) -> dict[str, str]:
 
 def read_files(found: Found) -> list[JUnitFile]:
     files = [read_file(path) for path in found.junit]
-    return [file for file in files if file.path == found.path or file.foreign_root not in _BYSTANDERS]
+    return [
+        file for file in files if file.path == found.path or file.foreign_root not in _BYSTANDERS
+    ]
 
 
 def plain_column(
-    cell_id: str, axes: Mapping[str, str], files: Sequence[JUnitFile], empty: Sequence[Path], placement: Placement
+    cell_id: str,
+    axes: Mapping[str, str],
+    files: Sequence[JUnitFile],
+    empty: Sequence[Path],
+    placement: Placement,
 ) -> Column:
     """`empty` are the folders given for this cell that held no JUnit file."""
     report = combine(files)
-    problems = [f"no JUnit file in {path}" for path in empty] + report.problems
-    if len(problems) > _MOST_PROBLEMS:
-        problems[_MOST_PROBLEMS:] = [f"and {len(problems) - _MOST_PROBLEMS:,} more"]
+    complaints = [f"no JUnit file in {path}" for path in empty] + report.problems
+    problems = tuple(
+        Problem(kind=ProblemKind.NO_RESULT, message=each, may_hide_tests=True)
+        for each in complaints
+    )
     cases = _by_suite(report.cases, placement)
     suites = []
     for name, its_cases in cases.items():
-        status, reason = status_of({case.outcome for case in its_cases}, placement.allow_flaky)
-        if problems:
-            status, reason = Status.FAILED if status is Status.FAILED else Status.ERROR, "; ".join(problems)
         seconds = round(sum(case.seconds for case in its_cases), 3)
-        suites.append(
-            SuiteResult(name, status, reason, complete=not problems, allow_flaky=placement.allow_flaky, seconds=seconds)
+        suite = SuiteResult(
+            name=name, problems=problems, allow_flaky=placement.allow_flaky, seconds=seconds
         )
-    return Column(CellResult(cell_id, axes, tuple(suites)), cases)
+        suites.append(judged(suite, {case.outcome for case in its_cases}))
+    return Column(cell=CellResult(id=cell_id, axes=axes, suites=tuple(suites)), cases=cases)
 
 
 def _by_suite(cases: list[Case], placement: Placement) -> dict[str, list[Case]]:
     """A test that no run has goes where most of its neighbours went."""
-    homes = [placement.suite_of.get(local_id) for local_id in local_ids(cases)] if placement.suite_of else []
+    homes = (
+        [placement.suite_of.get(local_id) for local_id in local_ids(cases)]
+        if placement.suite_of
+        else []
+    )
     usual = Counter(home for home in homes if home).most_common(1)
     if not usual:
         return {placement.suite: cases}

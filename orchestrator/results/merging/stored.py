@@ -5,28 +5,45 @@ from dataclasses import replace
 from pathlib import Path
 from shutil import copyfile
 
-from orchestrator.errors import InputError
-from orchestrator.files import replacing
+from orchestrator.model.problems import Problem, ProblemKind
+from orchestrator.model.results import Case, CellResult, Column, KnownIssue, Run, SuiteResult
+from orchestrator.model.verdict import judged
 from orchestrator.results.folder import MARKER, RESULTS, RunFolder
-from orchestrator.results.model import Case, CellResult, Column, KnownIssue, Run, Status, SuiteResult
 from orchestrator.results.store import COLUMN, load_run, read_column
 from orchestrator.results.table import columns_of, line_up
-from orchestrator.text import cell_id, safe_name
+from orchestrator.support.errors import InputError
+from orchestrator.support.files import replacing
+from orchestrator.support.text import cell_id, safe_name
 
 
 def read_run(path: Path) -> Run:
     """A run that was killed has no results.json, but its finished cells still count."""
     if not (path / MARKER).exists() or (path / RESULTS).exists():
         return load_run(path)
-    columns = [column for file in sorted(path.glob(f"cells/*/{COLUMN}")) if (column := read_column(file))]
+    columns = [
+        column for file in sorted(path.glob(f"cells/*/{COLUMN}")) if (column := read_column(file))
+    ]
     if not columns:
         name = path.resolve().name
-        suite = SuiteResult("run", Status.ERROR, f"the run in {path} did not finish any cell", complete=False)
-        columns = [Column(CellResult(safe_name(name), {"source": name}, (suite,)))]
-    return Run(tuple(column.cell for column in columns), tuple(line_up(columns)), interrupted=True)
+        problem = Problem(
+            kind=ProblemKind.NO_RESULT,
+            message=f"the run in {path} did not finish any cell",
+            may_hide_tests=True,
+        )
+        suite = judged(SuiteResult(name="run", problems=(problem,)))
+        columns = [
+            Column(cell=CellResult(id=safe_name(name), axes={"source": name}, suites=(suite,)))
+        ]
+    return Run(
+        cells=tuple(column.cell for column in columns),
+        tests=tuple(line_up(columns)),
+        interrupted=True,
+    )
 
 
-def stored_columns(run: Run, path: Path, axes: Mapping[str, str], issues: list[KnownIssue]) -> list[Column]:
+def stored_columns(
+    run: Run, path: Path, axes: Mapping[str, str], issues: list[KnownIssue]
+) -> list[Column]:
     """Adds the run's known issues to `issues`, and refers to them there. Logs become absolute paths."""
     numbers: dict[int | None, int | None] = {None: None}
     for number, stored in enumerate(run.known_issues):
@@ -37,11 +54,15 @@ def stored_columns(run: Run, path: Path, axes: Mapping[str, str], issues: list[K
     columns = []
     for column in columns_of(run):
         suites = tuple(
-            replace(suite, known_issue=numbers[suite.known_issue], log=_log_within(folder, suite.log))
+            replace(
+                suite, known_issue=numbers[suite.known_issue], log=_log_within(folder, suite.log)
+            )
             for suite in column.cell.suites
         )
         cases = {name: _renumbered(its_cases, numbers) for name, its_cases in column.cases.items()}
-        columns.append(Column(_with_axes(replace(column.cell, suites=suites), axes, path), cases))
+        columns.append(
+            Column(cell=_with_axes(replace(column.cell, suites=suites), axes, path), cases=cases)
+        )
     return columns
 
 
@@ -57,9 +78,15 @@ def _renumbered(cases: Sequence[Case], numbers: Mapping[int | None, int | None])
 def _with_axes(cell: CellResult, axes: Mapping[str, str], path: Path) -> CellResult:
     for axis, value in axes.items():
         if cell.axes.get(axis, value) != value:
-            raise InputError(f"--cell says {axis}={value}, but {path} ran with {axis}={cell.axes[axis]}")
+            raise InputError(
+                f"--cell says {axis}={value}, but {path} ran with {axis}={cell.axes[axis]}"
+            )
     added = {axis: value for axis, value in axes.items() if axis not in cell.axes}
-    return replace(cell, id=f"{cell.id}-{cell_id(added)}", axes={**cell.axes, **added}) if added else cell
+    return (
+        replace(cell, id=f"{cell.id}-{cell_id(added)}", axes={**cell.axes, **added})
+        if added
+        else cell
+    )
 
 
 def _log_within(folder: Path, log: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from orchestrator import versions
+from orchestrator.support import versions
 
 Selector = Mapping[str, Sequence[str]]
 

@@ -40,4 +40,6 @@ def safe_name(text: str) -> str:
 
 def cell_id(axes: Mapping[str, str]) -> str:
     """`cuda12.4-ubuntu22.04`: a value that starts with a letter speaks for itself, others follow their axis."""
-    return safe_name("-".join(value if value[:1].isalpha() else axis + value for axis, value in axes.items()))
+    return safe_name(
+        "-".join(value if value[:1].isalpha() else axis + value for axis, value in axes.items())
+    )

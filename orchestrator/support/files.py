@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parent.parent
 # A wheel holds images/, suites/ and matrix.yaml inside the package; a checkout holds them beside it.
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 
@@ -14,7 +14,9 @@ SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.
 def cache_dir(*parts: str) -> Path:
     from platformdirs import user_cache_dir
 
-    path = Path(os.environ.get("ORCHESTRATE_CACHE") or user_cache_dir("orchestrate"), *parts).absolute()
+    path = Path(
+        os.environ.get("ORCHESTRATE_CACHE") or user_cache_dir("orchestrate"), *parts
+    ).absolute()
     path.mkdir(parents=True, exist_ok=True)
     return path
 

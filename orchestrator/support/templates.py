@@ -7,7 +7,7 @@ from functools import cache
 
 import jinja2
 
-from orchestrator import files
+from orchestrator.support import files
 
 
 def _dockerfile_word(text: str) -> str:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
-from orchestrator.errors import OrchestrateError
+from orchestrator.support.errors import OrchestrateError
 
 T = TypeVar("T")
 

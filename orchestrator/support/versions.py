@@ -39,7 +39,9 @@ def minor_of(text: str) -> str:
 
 def natural_key(text: str) -> tuple[tuple[str, int], ...]:
     """Sorts numbers within text by value, so that 12.9 comes before 12.10."""
-    return tuple((words, int(digits or -1)) for words, digits in re.findall(r"([^0-9]*)([0-9]{0,18})", text))
+    return tuple(
+        (words, int(digits or -1)) for words, digits in re.findall(r"([^0-9]*)([0-9]{0,18})", text)
+    )
 
 
 def is_range(text: str) -> bool:
@@ -66,6 +68,7 @@ class Range:
     def __contains__(self, text: str) -> bool:
         version = parse(text)
         return bool(version) and all(
-            text.startswith(prefix) and _COMPARE[sign]((version + (0,) * len(bound))[: len(bound)], bound)
+            text.startswith(prefix)
+            and _COMPARE[sign]((version + (0,) * len(bound))[: len(bound)], bound)
             for sign, prefix, bound in self.clauses
         )

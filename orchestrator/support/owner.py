@@ -7,7 +7,7 @@ import socket
 from functools import cache
 from pathlib import Path
 
-from orchestrator import files
+from orchestrator.support import files
 
 LABEL = "orchestrate.owner"
 
@@ -42,7 +42,10 @@ def scratch_dir() -> Path:
 
 def others_at_work() -> bool:
     owners = (folder.name for folder in files.cache_dir("scratch").iterdir())
-    return any(each.startswith(_machine()) and each != this_process() and not is_dead(each) for each in owners)
+    return any(
+        each.startswith(_machine()) and each != this_process() and not is_dead(each)
+        for each in owners
+    )
 
 
 def remove_scratch() -> None:

@@ -7,7 +7,7 @@ from html import escape
 from pathlib import Path
 from types import TracebackType
 
-from orchestrator import limits
+from orchestrator.support import limits
 
 # Hiding a value as short as "1" or "true" would ruin every report, and protect nothing.
 _SHORTEST_SECRET = 6
@@ -21,7 +21,13 @@ class Secrets:
             spelling
             for line in lines
             if len(line) >= _SHORTEST_SECRET
-            for spelling in (line, escape(line), escape(line, quote=False), json.dumps(line)[1:-1], repr(line)[1:-1])
+            for spelling in (
+                line,
+                escape(line),
+                escape(line, quote=False),
+                json.dumps(line)[1:-1],
+                repr(line)[1:-1],
+            )
         }
         self._spellings = sorted(spellings, key=len, reverse=True)
 
@@ -56,7 +62,9 @@ class Log:
                 self._file.write(text)
                 self._file.flush()
             else:
-                self._end = self._end[-_KEPT_END + len(text) :] + text if len(text) < _KEPT_END else text
+                self._end = (
+                    self._end[-_KEPT_END + len(text) :] + text if len(text) < _KEPT_END else text
+                )
             self._room -= len(text)
 
     def note(self, line: str) -> None:
@@ -65,10 +73,14 @@ class Log:
     def __enter__(self) -> "Log":
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(
+        self, kind: object, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
         with self._lock, self._file:
             if self._end:
-                self._file.write(f"\n[orchestrate] the log is over its limit; only its end follows\n{self._end}")
+                self._file.write(
+                    f"\n[orchestrate] the log is over its limit; only its end follows\n{self._end}"
+                )
 
 
 class Tail:
@@ -79,4 +91,6 @@ class Tail:
         self.text = ""
 
     def write(self, text: str) -> None:
-        self.text = (self.text + self._secrets.hide(text[-2 * limits.OUTPUT_CHARS :]))[-limits.OUTPUT_CHARS :]
+        self.text = (self.text + self._secrets.hide(text[-2 * limits.OUTPUT_CHARS :]))[
+            -limits.OUTPUT_CHARS :
+        ]

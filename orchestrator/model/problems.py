@@ -1,0 +1,51 @@
+"""Trouble with a suite as a whole, as opposed to the outcome of one of its tests."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class ProblemKind(StrEnum):
+    """What went wrong. `verdict.py` says what each kind does to a suite's status."""
+
+    # The suite was left out.
+    NOT_SELECTED = "not_selected"  # by its `when`, or by `--test`
+    GPU_NOT_WANTED = "gpu_not_wanted"  # it needs a GPU, and the run uses none
+    INCOMPATIBLE = "incompatible"  # the driver or the GPU cannot run it
+    INTERRUPTED = "interrupted"
+
+    # It did not test what its column says.
+    WRONG_TOOLKIT = "wrong_toolkit"
+    WRONG_DRIVER = "wrong_driver"
+
+    # It could not run, or left too little to judge.
+    NO_GPU = "no_gpu"
+    NO_HOST = "no_host"
+    HOST_LOST = "host_lost"
+    EVICTED = "evicted"
+    COULD_NOT_RUN = "could_not_run"  # the image, `setup`, `before` or the engine failed
+    NO_RESULT = "no_result"  # a JUnit file is missing or damaged
+    STOPPED_EARLY = "stopped_early"  # a failed test may have kept other tests from running
+
+    # The code under test failed, though not as the outcome of one test.
+    BUILD_FAILED = "build_failed"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    OUT_OF_MEMORY = "out_of_memory"
+    UNEXPLAINED_EXIT = "unexplained_exit"
+    FAILURE_OUTSIDE_TESTS = "failure_outside_tests"
+
+    # Its tests' outcomes prove nothing. Only `verdict.py` makes these.
+    NO_TESTS = "no_tests"
+    ALL_SKIPPED = "all_skipped"
+    TESTS_LOST = "tests_lost"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Problem:
+    """One piece of evidence against a suite."""
+
+    kind: ProblemKind
+    message: str  # for people; no logic reads it
+    output: str = ""  # the compiler's or the process's last words
+    may_hide_tests: bool = False  # tests that have no result are then lost, and not absent
+    excused: bool = False  # the user asked for it to be left out of the exit code

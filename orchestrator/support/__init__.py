@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of CUDA: files, text, threads and errors."""
