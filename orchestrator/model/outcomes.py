@@ -25,7 +25,7 @@ NOT_EXECUTED = frozenset({Outcome.SKIPPED, Outcome.ABSENT, Outcome.LOST})
 
 
 class Status(StrEnum):
-    """How a suite or a cell stands, worst first. Only a cell can be partial."""
+    """How a suite or a cell stands, worst first."""
 
     BUILD_FAILED = "build_failed"
     FAILED = "failed"

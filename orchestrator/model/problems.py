@@ -16,9 +16,11 @@ class ProblemKind(StrEnum):
     # It did not test what its column says.
     WRONG_TOOLKIT = "wrong_toolkit"
     WRONG_DRIVER = "wrong_driver"
+    WRONG_AXIS = "wrong_axis"  # another compiler, Python or platform
 
     # It could not run, or left too little to judge.
     NO_GPU = "no_gpu"
+    SKIPPED_FOR_NO_GPU = "skipped_for_no_gpu"  # it was given a GPU, and its tests found none
     NO_HOST = "no_host"
     HOST_LOST = "host_lost"
     EVICTED = "evicted"
@@ -33,6 +35,9 @@ class ProblemKind(StrEnum):
     OUT_OF_MEMORY = "out_of_memory"
     UNEXPLAINED_EXIT = "unexplained_exit"
     FAILURE_OUTSIDE_TESTS = "failure_outside_tests"
+
+    # It passed, but skipped most of what other cells ran on the same GPU.
+    MOSTLY_SKIPPED = "mostly_skipped"
 
     # Its tests' outcomes prove nothing. Only `verdict.py` makes these.
     NO_TESTS = "no_tests"

@@ -61,6 +61,7 @@ class Library:
     name: str  # "cublas", "cudart"; the driver's is "cuda"
     path: str
     version: str = ""
+    toolkits: tuple[str, ...] = ()  # those that ship this version, where known: ("12.4",)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -102,10 +103,13 @@ class SuiteResult:
     # What the verdict rests on, beside the outcomes of its tests.
     problems: tuple[Problem, ...] = ()
     allow_flaky: bool = False
+    allow_skips: bool = False
     known_issue: int | None = None  # the one that excuses its failed build
 
     # How it ran.
+    notes: tuple[str, ...] = ()  # what a reader should know, though it decides nothing
     bundled_libraries: bool = False
+    libraries: tuple[Library, ...] = ()  # what its tests loaded
     gpu: bool = True  # false where it ran without one, so that the GPU cannot be a cause
     image: str = ""
     image_digest: str = ""

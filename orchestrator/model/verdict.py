@@ -13,7 +13,7 @@ from orchestrator.model.results import SuiteResult
 _PROBLEMS_IN_A_REASON = 5
 
 # With the wrong toolkit or driver, passes and failures alike prove nothing.
-VOIDING = frozenset({ProblemKind.WRONG_TOOLKIT, ProblemKind.WRONG_DRIVER})
+VOIDING = frozenset({ProblemKind.WRONG_TOOLKIT, ProblemKind.WRONG_DRIVER, ProblemKind.WRONG_AXIS})
 _FAILURES = frozenset(
     {
         ProblemKind.CRASH,
@@ -26,6 +26,7 @@ _FAILURES = frozenset(
 _LEFT_OUT = frozenset(
     {ProblemKind.NOT_SELECTED, ProblemKind.GPU_NOT_WANTED, ProblemKind.INTERRUPTED}
 )
+_ABOUT_SKIPS = frozenset({ProblemKind.SKIPPED_FOR_NO_GPU, ProblemKind.MOSTLY_SKIPPED})
 _FROM_OUTCOMES = frozenset({ProblemKind.NO_TESTS, ProblemKind.ALL_SKIPPED, ProblemKind.TESTS_LOST})
 
 
@@ -34,11 +35,12 @@ class Policy:
     """What the user has allowed a suite."""
 
     allow_flaky: bool = False
+    allow_skips: bool = False
 
 
 def verdict(outcomes: Collection[Outcome], problems: Sequence[Problem], policy: Policy) -> Status:
     """A suite's status. The first rule that applies wins, and it passes only if none does."""
-    kinds = {problem.kind for problem in problems}
+    kinds = {problem.kind for problem in _counted(problems, policy)}
     if ProblemKind.INCOMPATIBLE in kinds:
         return Status.INCOMPATIBLE
     if kinds & VOIDING:
@@ -47,13 +49,21 @@ def verdict(outcomes: Collection[Outcome], problems: Sequence[Problem], policy: 
         return Status.BUILD_FAILED
     if kinds & _FAILURES or _a_test_failed(outcomes, policy):
         return Status.FAILED
-    if kinds - _LEFT_OUT:
+    if kinds - _LEFT_OUT - {ProblemKind.MOSTLY_SKIPPED}:
         return Status.ERROR
-    if kinds:
+    if kinds & _LEFT_OUT:
         return Status.NOT_RUN
-    if _lack_of_evidence(outcomes):
+    if _lack_of_evidence(outcomes, policy):
         return Status.ERROR
+    if ProblemKind.MOSTLY_SKIPPED in kinds:
+        return Status.PARTIAL
     return Status.PASSED
+
+
+def _counted(problems: Sequence[Problem], policy: Policy) -> list[Problem]:
+    if policy.allow_skips:
+        return [problem for problem in problems if problem.kind not in _ABOUT_SKIPS]
+    return list(problems)
 
 
 def _a_test_failed(outcomes: Collection[Outcome], policy: Policy) -> bool:
@@ -62,14 +72,14 @@ def _a_test_failed(outcomes: Collection[Outcome], policy: Policy) -> bool:
     return not FAILING.isdisjoint(outcomes)
 
 
-def _lack_of_evidence(outcomes: Collection[Outcome]) -> Problem | None:
+def _lack_of_evidence(outcomes: Collection[Outcome], policy: Policy) -> Problem | None:
     """Why these outcomes cannot make a suite pass, although none of them is a failure."""
     seen = set(outcomes) - {Outcome.ABSENT}
     if Outcome.LOST in seen:
         return Problem(kind=ProblemKind.TESTS_LOST, message="some tests left no result")
     if not seen:
         return Problem(kind=ProblemKind.NO_TESTS, message="no tests ran")
-    if seen == {Outcome.SKIPPED}:
+    if seen == {Outcome.SKIPPED} and not policy.allow_skips:
         return Problem(kind=ProblemKind.ALL_SKIPPED, message="all tests were skipped")
     return None
 
@@ -80,9 +90,15 @@ def judged(suite: SuiteResult, outcomes: Iterable[Outcome] = ()) -> SuiteResult:
     A suite may be judged again, as when known issues have changed its outcomes.
     """
     seen = set(outcomes)
-    problems = [problem for problem in suite.problems if problem.kind not in _FROM_OUTCOMES]
-    status = verdict(seen, problems, Policy(allow_flaky=suite.allow_flaky))
-    if status is Status.ERROR and not problems and (lack := _lack_of_evidence(seen)):
+    policy = Policy(allow_flaky=suite.allow_flaky, allow_skips=suite.allow_skips)
+    problems = [
+        problem
+        for problem in _counted(suite.problems, policy)
+        if problem.kind not in _FROM_OUTCOMES
+    ]
+    status = verdict(seen, problems, policy)
+    unexplained = all(problem.kind is ProblemKind.MOSTLY_SKIPPED for problem in problems)
+    if status is Status.ERROR and unexplained and (lack := _lack_of_evidence(seen, policy)):
         problems = [lack]
     shown = _worth_showing(problems, status)
     return replace(
@@ -100,7 +116,9 @@ def _worth_showing(problems: Sequence[Problem], status: Status) -> list[Problem]
     """The problems that explain the status, with the gravest first."""
     if status is Status.FAILED:
         # It is no news that a command stops at a failure, until a known issue excuses that.
-        problems = [each for each in problems if each.kind is not ProblemKind.STOPPED_EARLY]
+        problems = [
+            problem for problem in problems if problem.kind is not ProblemKind.STOPPED_EARLY
+        ]
     return sorted(problems, key=lambda problem: problem.kind not in VOIDING)
 
 
@@ -114,6 +132,8 @@ def _reason(problems: Sequence[Problem]) -> str:
 
 def _is_excused(problems: Sequence[Problem], status: Status) -> bool:
     """A failed test or an error always counts, whatever else was excused."""
+    if status is Status.PARTIAL:
+        return True  # ordinary skips keep a cell off the badge, but fail no run
     if status not in (Status.NOT_RUN, Status.INCOMPATIBLE, Status.BUILD_FAILED):
         return False
     return all(problem.excused for problem in problems)
