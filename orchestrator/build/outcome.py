@@ -1,0 +1,51 @@
+"""What a build is given, and what comes of it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from orchestrator.cuda.contents import Contents
+from orchestrator.model.problems import Problem
+from orchestrator.support.log import Log
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildContext:
+    """Where a cell's builds report to."""
+
+    log: Log  # shared by the cell's builds, which run side by side
+    file: Callable[[str], Path]  # a path among the cell's files in the run folder
+    on_stage: Callable[[str], None]
+    rivals: Callable[[], int]  # how many builds may want this host's cores, this one included
+
+
+@dataclass(frozen=True, kw_only=True)
+class Base:
+    """A base image that is at hand."""
+
+    reference: str = ""
+    digest: str = ""
+    content: str = ""  # the same on every engine that holds this image
+    platform: str = "linux-64"
+    env: Mapping[str, str] = field(default_factory=dict)
+    user: str = ""
+    id: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Image:
+    """One build of a cell, ready to run."""
+
+    reference: str  # empty where the engine has no images
+    digest: str
+    source: str  # the folder in a session that holds the suite's `path`, built
+    build_seconds: float = 0.0  # 0 if it was there already
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildFailure:
+    """A build that made no image, or one that cannot stand for its cell."""
+
+    problems: tuple[Problem, ...]
+    seconds: float = 0.0
+    contents: Contents = field(default_factory=Contents)

@@ -1,0 +1,30 @@
+"""What a column claims about a suite, and what an audit of that claim found."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from orchestrator.cuda.contents import Contents
+from orchestrator.model.problems import Problem
+from orchestrator.model.results import Library
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heading:
+    """What a build or a suite must really use, for its column to be true."""
+
+    axes: Mapping[str, str]  # always with `cuda`
+    driver: str = ""  # empty without a GPU, where a stub of the driver may be loaded
+    forward_compat: bool = False
+    bundled: bool = False  # `cuda_libraries: bundled`
+    prebuilt: tuple[str, ...] = ()  # globs under the suite's path
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditResult:
+    """What a build or a suite really used, and where that differs from its heading."""
+
+    contents: Contents = field(default_factory=Contents)
+    toolkit: str = ""  # "12.4"; empty if nothing shows it
+    libraries: tuple[Library, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    notes: tuple[str, ...] = ()
