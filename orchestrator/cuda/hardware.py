@@ -9,17 +9,7 @@ from orchestrator.support import versions
 from orchestrator.support.errors import EngineError
 from orchestrator.support.text import one_line
 
-_FIELDS = "index,uuid,driver_version,memory.total,memory.free,name"
-# Drivers before 510 have no compute_cap field, and no --version.
-SURVEY_SCRIPT = f"""
-if ! command -v nvidia-smi >/dev/null; then echo "nvidia-smi is not installed; it comes with the NVIDIA driver"; else
-nvidia-smi --query-gpu=compute_cap,{_FIELDS} --format=csv,noheader,nounits ||
-  nvidia-smi --query-gpu=index,{_FIELDS} --format=csv,noheader,nounits &
-printf '%s\\n' "$(nvidia-smi -L)" &
-printf '%s\\n' "$(nvidia-smi --version || nvidia-smi)"
-wait
-fi
-"""
+SURVEY_FIELDS = "index,uuid,driver_version,memory.total,memory.free,name"
 _ROW = re.compile(
     r"^([^,\n]+), (\d+), (GPU-[\w-]+), ([\d.]+), ([^,\n]+), ([^,\n]+), (.+)$", re.MULTILINE
 )
