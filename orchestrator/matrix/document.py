@@ -26,15 +26,23 @@ class Document:
     data: dict[str, Any] = field(default_factory=dict)
     lines: dict[Place, int] = field(default_factory=dict)
     mistakes: set[tuple[int, str]] = field(default_factory=set)
+    warnings: list[str] = field(default_factory=list)
 
     def complain(self, place: Place, message: str) -> None:
+        self.mistakes.add(self._located(place, message))
+
+    def warn(self, place: Place, message: str) -> None:
+        line, text = self._located(place, message)
+        self.warnings.append(f"{self.path}:{line}: {text}")
+
+    def _located(self, place: Place, message: str) -> tuple[int, str]:
         line = next(
             (self.lines[place[:n]] for n in range(len(place), 0, -1) if place[:n] in self.lines), 1
         )
         where = "".join(
             f"[{part}]" if isinstance(part, int) else f".{part}" for part in place
         ).lstrip(".")
-        self.mistakes.add((line, f"{where}: {message}" if where else message))
+        return line, f"{where}: {message}" if where else message
 
     def complain_of_flag(self, message: str) -> None:
         self.mistakes.add((0, message))

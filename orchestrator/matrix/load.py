@@ -45,6 +45,7 @@ class Matrix:
     suites: Mapping[str, Suite]  # all in the file, chosen or not
     known_issues: tuple[KnownIssue, ...]
     choices: Choices
+    warnings: tuple[str, ...] = ()  # each starts with its file and line
 
     @property
     def folder(self) -> Path:
@@ -84,7 +85,9 @@ def load_matrix(path: Path, choices: Choices | None = None) -> Matrix:
         ]
     document.raise_mistakes()
     chosen.sort(key=lambda cell: [versions.natural_key(value) for value in cell.axes.values()])
-    return Matrix(path, settings, tuple(chosen), suites, known_issues, choices)
+    return Matrix(
+        path, settings, tuple(chosen), suites, known_issues, choices, tuple(document.warnings)
+    )
 
 
 def _flags(flags: Mapping[str, Any], document: Document) -> dict[str, Any]:
@@ -122,6 +125,12 @@ def _suites(document: Document) -> dict[str, Suite]:
         else:
             for pattern in suite.files:
                 _check_glob(folder, pattern, (*place, "files"), document)
+        if discarded := values.discarded_status(suite.run):
+            document.warn(
+                (*place, "run"),
+                f"`{discarded}` hides a crash; remove it, and list the statuses of a finished run "
+                "in `exit_codes`, such as `exit_codes: [0, 1]`",
+            )
         if suite.framework and not values.is_simple_command(suite.run):
             document.complain(
                 (*place, "run"),

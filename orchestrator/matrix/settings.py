@@ -17,6 +17,8 @@ from orchestrator.matrix.values import (
     Variable,
 )
 
+DEFAULT_PARTS = 4  # what `split: true` means
+
 Sanitizer = Literal["none", "memcheck", "racecheck", "initcheck", "synccheck"]
 ToolkitLibrary = Literal[
     "cublas", "cusparse", "cusolver", "cufft", "curand", "nvrtc", "npp", "nvjpeg", "driver"
@@ -44,6 +46,9 @@ class Suite(Model):
     junit: Texts = Field(
         (), description="Globs of JUnit files that run writes, beside those in $RESULTS_DIR."
     )
+    exit_codes: values.ExitCodes = Field(
+        (0,), description="The statuses with which run has run all its tests. Must hold 0."
+    )
     timeout: Duration = Field(3600, description="For the whole suite.")
     test_timeout: Duration = Field(600, description="For one test; needs a framework.")
     build_timeout: Duration = Field(4 * 3600, description="For the build.")
@@ -51,12 +56,17 @@ class Suite(Model):
         0, ge=0, le=20, description="Reruns of a failed test; one that then passes is flaky."
     )
     allow_flaky: bool | None = Field(None, description="Flaky tests do not fail the run.")
+    allow_skips: bool = Field(
+        False, description="Skipped tests never make the suite an error or partial."
+    )
     gpu: bool = Field(True, description="Whether the suite needs a GPU.")
     gpus: int = Field(1, ge=1, description="How many GPUs it needs at once.")
     gpu_memory: Size | None = Field(
         None, description="The most GPU memory it uses; lets it share a GPU."
     )
-    split: bool = Field(True, description="Whether a long run may be split over idle GPUs.")
+    split: values.Split = Field(
+        False, description="Runs the tests in this many processes, 2 to 64; true means 4."
+    )
     when: Selector = Field({}, description="The cells that have this suite.")
     env: dict[Variable, Text] = Field({}, description="Variables for this suite.")
     packages: Texts = Field(
@@ -68,9 +78,21 @@ class Suite(Model):
     cuda_libraries: Literal["toolkit", "bundled"] = Field(
         "toolkit", description="Whose CUDA libraries it loads."
     )
+    prebuilt: Texts = Field(
+        (), description="Globs of files that are from another toolkit on purpose."
+    )
     sanitizer: Sanitizer | None = Field(
         None, description="Runs the tests under this compute-sanitizer tool."
     )
+
+    @property
+    def parts(self) -> int:
+        """How many processes share the suite's tests; 1 unless `split` asks for more."""
+        if self.split is False:
+            return 1
+        if self.split is True:
+            return DEFAULT_PARTS
+        return self.split
 
 
 class CellSettings(Model):
@@ -87,7 +109,12 @@ class CellSettings(Model):
     setup_files: values.InsidePaths = Field((), description="All that setup sees.")
     arch: Archs = Field((), description="CUDAARCHS. Default: the GPU at hand.")
     env: dict[Variable, Text] = Field({}, description="Variables for setup, builds and tests.")
-    pass_env: values.Variables = Field((), description="Host variables to hand on; never stored.")
+    pass_env: values.Variables = Field(
+        (), description="Host variables to hand on, masked. A new value builds the cell again."
+    )
+    secrets: values.Variables = Field(
+        (), description="As pass_env, but a new value rebuilds nothing."
+    )
     incompatible: Literal["fail", "skip"] = Field(
         "fail", description="For cells that the driver or GPU cannot run."
     )

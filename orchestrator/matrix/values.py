@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from orchestrator.cuda import hardware
 from orchestrator.support import versions
@@ -86,6 +86,37 @@ def arch(text: str) -> str:
     raise ValueError(f"{text!r} is not an architecture; write it like 90, 90a or 80-virtual")
 
 
+def _split(value: object) -> bool | int:
+    text = str(value).strip().lower()
+    if text in ("true", "yes", "on"):
+        return True
+    if text in ("false", "no", "off"):
+        return False
+    if re.fullmatch(r"[0-9]{1,2}", text) and 2 <= int(text) <= 64:
+        return int(text)
+    raise ValueError(f"{value!r} is not allowed; write false, true or a number of parts, 2 to 64")
+
+
+def _exit_code(value: object) -> int:
+    text = str(value).strip()
+    if re.fullmatch(r"[0-9]{1,3}", text) and int(text) <= 255:
+        return int(text)
+    raise ValueError(f"{value!r} is not an exit status; write a number from 0 to 255")
+
+
+def _holds_zero(codes: tuple[int, ...]) -> tuple[int, ...]:
+    if 0 not in codes:
+        raise ValueError(f"must hold 0; write {[0, *codes]}")
+    return codes
+
+
+def discarded_status(script: str) -> str:
+    """The first `|| true` or the like, which hides how a command ended; empty if there is none."""
+    masked = re.sub(rf"{_QUOTED}|(?<!\S)#.*", _blanked, script)
+    found = re.search(r"(?:\|\||;)\s*(?:true|:|exit\s+0)(?=[ \t]*(?:$|[;&)}\n]))", masked)
+    return " ".join(found[0].split()) if found else ""
+
+
 def split_assignments(command: str) -> tuple[str, str]:
     """`A=1 B=2 ` and `pytest -x`, from the two together."""
     found = _ASSIGNMENTS.match(command)
@@ -133,3 +164,16 @@ Selector = dict[
 Pattern = Annotated[str, AfterValidator(_pattern), _ONE]
 Gpus = Annotated[str, AfterValidator(hardware.check_selection), _ONE]
 Listed = _LISTED
+Split = Annotated[
+    bool | int,
+    PlainValidator(_split),
+    WithJsonSchema(
+        {"anyOf": [{"type": "boolean"}, {"type": "integer", "minimum": 2, "maximum": 64}]}
+    ),
+]
+ExitCodes = Annotated[
+    tuple[Annotated[int, BeforeValidator(_exit_code)], ...],
+    _LISTED,
+    AfterValidator(_holds_zero),
+    _ONE_OR_MORE,
+]
