@@ -52,7 +52,7 @@ def batches(path: Path) -> Iterator[Batch]:
         text = file.read(_PIECE_CHARS).lstrip()
         if not text:
             raise BadFile("is empty")
-        _refuse_entities(_legal(text))
+        _refuse_entities(without_forbidden_characters(text))
         size = _PIECE_CHARS
         try:
             while text:
@@ -60,7 +60,7 @@ def batches(path: Path) -> Iterator[Batch]:
                 # A character reference has to be seen whole.
                 if following and (start := text.rfind("&", -12)) > 0:
                     text, following = text[:start], text[start:] + following
-                tree.parser.feed(_legal(text))
+                tree.parser.feed(without_forbidden_characters(text))
                 # The parser starts an unfinished tag again with each piece, which would be quadratic.
                 size = _PIECE_CHARS if tree.settle() else size * 2
                 yield from tree.take()
@@ -76,7 +76,7 @@ def batches(path: Path) -> Iterator[Batch]:
             raise BadFile(f"is not valid XML: {error}") from error
 
 
-def _legal(text: str) -> str:
+def without_forbidden_characters(text: str) -> str:
     for character in _FORBIDDEN:
         if character in text:
             text = text.replace(character, ESCAPE if character == "\x1b" else "")
