@@ -1,143 +1,168 @@
-"""Runs `setup` and a unit's build in a shell, whichever engine started it."""
+"""Runs `setup` and a build in a shell, whichever engine started it."""
 
-import re
-import shlex
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from orchestrator.build.recipe import ROOT, Base, Recipe, Unit
-from orchestrator.cuda import contents, facts
-from orchestrator.engines.base import Built, Job
-from orchestrator.engines.shell import Shell, exports
-from orchestrator.support import templates, versions
-from orchestrator.support.errors import OrchestrateError
-from orchestrator.support.log import Tail
-from orchestrator.support.text import one_line, printable
+from orchestrator.build.diagnostics import CommandOutput, host_compiler_hint
+from orchestrator.build.outcome import Base, BuildContext, BuildFailure
+from orchestrator.build.recipe import ROOT, Recipe
+from orchestrator.build.sources import digest_of
+from orchestrator.build.variables import passed_digest, passed_variables
+from orchestrator.model.problems import Problem, ProblemKind
+from orchestrator.session import building
+from orchestrator.session.audit import Audit
+from orchestrator.session.exit import Exit
+from orchestrator.session.shell import Shell, exports
+from orchestrator.support.errors import Interrupted, OrchestrateError
+from orchestrator.support.log import Log
+from orchestrator.support.steps import timed
+from orchestrator.support.text import one_line
 
 SETUP_SECONDS = 4 * 3600
-_ERROR = re.compile(
-    r"^.*(?:: (?:fatal |catastrophic )?error\b|\b(?:nvcc|ptxas|nvlink) .*\b(?:fatal|error)\s*:|undefined reference"
-    r"|cannot find -l|CMake Error|: (?:command )?not found|^(?:ERROR|E|error):).*(?:\n  .*)?$",
-    re.MULTILINE,
-)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CompilerCache:
+    """ccache and its folder, by their paths in a build's session."""
+
     program: str
     folder: str
     moving_root: str = ""  # set where the sources' path differs from build to build
 
 
-def run_setup(shell: Shell, recipe: Recipe, job: Job, jobs: int) -> None:
-    prelude = _prelude(shell, recipe, job, jobs) + f"cd {ROOT}/setup\n"
-    built = _run_all(shell, recipe.cell.settings.setup, prelude, SETUP_SECONDS, job)
-    if built.error:
-        raise OrchestrateError(f"setup failed: {built.error}")
+@dataclass(frozen=True, kw_only=True)
+class _BuildLog:
+    """One build's way into the log that the cell's builds share."""
+
+    log: Log
+    label: str  # starts every line, so that builds that run side by side can be told apart
+
+    def write(self, text: str) -> None:
+        lines = text.removesuffix("\n").split("\n")
+        self.log.write("".join(f"{self.label} | {line}\n" for line in lines))
+
+    def note(self, line: str) -> None:
+        self.log.note(f"{self.label}: {line}")
 
 
-def compile_unit(
+def run_setup(shell: Shell, recipe: Recipe, context: BuildContext, jobs: int) -> None:
+    """Runs the cell's `setup`, and raises OrchestrateError if it fails."""
+    prelude = _variables(shell, recipe, jobs) + building.enter(f"{ROOT}/setup")
+    log = _BuildLog(log=context.log, label="setup")
+    with timed(f"{recipe.cell.id}: setup"):
+        problem = _run_commands(shell, recipe.cell.settings.setup, prelude, SETUP_SECONDS, log)
+    if problem:
+        raise OrchestrateError(f"setup failed: {problem.message}")
+    building.remove_scratch(shell)
+
+
+def compile_sources(
     shell: Shell,
     recipe: Recipe,
     base: Base,
-    unit: Unit,
+    context: BuildContext,
+    *,
     root: str,
     cache: CompilerCache | None,
-    job: Job,
     jobs: int,
-) -> Built:
-    prelude = _prelude(shell, recipe, job, jobs) + exports(unit.env) + shell.prelude
-    held = contents.parse(shell.ask(prelude + contents.PROBE_SCRIPT))
-    contents.check_toolkit(recipe.cell.cuda, held)
+) -> float | BuildFailure:
+    """Builds the sources, which are at `root`/`recipe.folder`, and gives the seconds it took."""
+    source = f"{root}/{recipe.folder}"
+    prelude = _variables(shell, recipe, jobs) + exports(recipe.suite_env) + shell.prelude
+    audit = Audit(shell, recipe.heading, source)
+    before = audit.start(prelude)
+    if before.problems:
+        return BuildFailure(problems=before.problems, contents=before.contents)
+
+    build_prelude = prelude
     if cache:
-        settings = {
-            "CCACHE_DIR": cache.folder,
-            "CCACHE_TEMPDIR": f"{shell.scratch}/ccache",
-            "CCACHE_NAMESPACE": f"{recipe.environment_key(base)} {unit.sources.header_names}",
-            # Sources are unpacked just before the build, and nothing edits them during it.
-            "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
-            "CCACHE_NOINODECACHE": "1",
-            **(
-                {"CCACHE_READONLY": "1", "CCACHE_NOSTATS": "1"}
-                if recipe.cell.settings.cache == "readonly"
-                else {}
-            ),
-            **(
-                {"CCACHE_BASEDIR": cache.moving_root, "CCACHE_NOHASHDIR": "1"}
-                if cache.moving_root
-                else {}
-            ),
-        }
-        places = {
-            "shims": f"{root}/{unit.name}/compilers",
-            "sources": f"{root}/{unit.folder}",
-            "ccache": cache.program,
-        }
-        script = templates.render("compiler-cache.sh", **places)
-        prelude += exports(settings) + script
-    prelude += f"cd {shlex.quote(f'{root}/{unit.folder}')} || exit\n"
-    job.log.note(f"building {unit.title} with JOBS={jobs}")
-    built = _run_all(
-        shell, unit.commands, prelude + exports(contents.tracing(shell.scratch)), unit.timeout, job
-    )
-    traced = shell.ask(
-        f"{contents.traced_script(shell.scratch)}\nrm -rf {shlex.quote(shell.scratch)}"
-    )
-    if not unit.bundled and (problem := contents.compiler_problem(traced, recipe.cell.cuda)):
-        return Built(built.seconds, problem, contents=held, is_void=True)
-    hint = _compiler_hint(recipe.cell.cuda, held.host_compiler) if built.error else ""
-    return replace(built, error=built.error + hint, contents=held)
+        build_prelude += exports(_ccache_settings(shell, recipe, base, cache))
+        shims = f"{root}/{recipe.name}/compilers"
+        build_prelude += building.through_ccache(ccache=cache.program, shims=shims, sources=source)
+    build_prelude += building.enter(source) + audit.tracing
 
-
-def _compiler_hint(cuda: str, host_compiler: str) -> str:
-    known, family = facts.toolkit(cuda), host_compiler.partition(" ")[0]
-    newest = known and (known.clang if family == "clang" else known.gcc)
-    if newest and versions.parse(host_compiler)[:1] > (newest,):
-        return f" (CUDA {cuda} accepts {family} up to {newest}, and this cell has {host_compiler})"
-    return ""
-
-
-def _prelude(shell: Shell, recipe: Recipe, job: Job, jobs: int) -> str:
-    return exports(
-        {
-            "JOBS": str(jobs),
-            "RESULTS_DIR": f"{shell.scratch}/results",
-            **recipe.variables,
-            **job.passed,
-        }
-    )
-
-
-def _run_all(
-    shell: Shell, commands: Sequence[str], prelude: str, timeout: float, job: Job
-) -> Built:
+    context.log.note(f"building {recipe.title} with JOBS={jobs}")
+    log = _BuildLog(log=context.log, label=recipe.name)
     started = time.monotonic()
-    tail = Tail(job.log.secrets)
-    errors: list[str] = []
+    with timed(f"{recipe.cell.id}: building {recipe.title}"):
+        failure = _run_commands(shell, recipe.commands, build_prelude, recipe.timeout, log)
+    seconds = time.monotonic() - started
 
-    def watch(text: str) -> None:
-        job.log.write(text)
-        tail.write(text)
-        if not errors:
-            lines = "\n".join(
-                line[:1000] for line in printable(job.log.secrets.hide(text)).splitlines()
-            )
-            errors.extend(found[0] for found in [_ERROR.search(lines)] if found)
+    with timed(f"{recipe.cell.id}: checking what the build of {recipe.title} used"):
+        problems = audit.finish_build(prelude).problems
+    if failure:
+        hint = host_compiler_hint(recipe.cell.cuda, before.contents.host_compiler)
+        problems += (replace(failure, message=failure.message + hint),)
+    if problems:
+        return BuildFailure(problems=problems, seconds=seconds, contents=before.contents)
+    building.remove_scratch(shell)
+    return seconds
 
+
+def _variables(shell: Shell, recipe: Recipe, jobs: int) -> str:
+    own = {"JOBS": str(jobs), "RESULTS_DIR": f"{shell.scratch}/results"}
+    return exports(own | recipe.variables | passed_variables(recipe.cell))
+
+
+def _ccache_settings(
+    shell: Shell, recipe: Recipe, base: Base, cache: CompilerCache
+) -> dict[str, str]:
+    # What can change an object though every file that its compiler read is the same.
+    namespace = digest_of(
+        recipe.environment_key(base),
+        passed_digest(recipe.cell),
+        recipe.sources.header_names,
+    )
+    settings = {
+        "CCACHE_DIR": cache.folder,
+        "CCACHE_TEMPDIR": f"{shell.scratch}/ccache",
+        "CCACHE_NAMESPACE": namespace,
+        # Sources are unpacked just before the build, and nothing edits them during it.
+        "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
+        "CCACHE_NOINODECACHE": "1",
+    }
+    if recipe.cell.settings.cache == "readonly":
+        settings |= {"CCACHE_READONLY": "1", "CCACHE_NOSTATS": "1"}
+    if cache.moving_root:
+        settings |= {"CCACHE_BASEDIR": cache.moving_root, "CCACHE_NOHASHDIR": "1"}
+    return settings
+
+
+def _run_commands(
+    shell: Shell, commands: Sequence[str], prelude: str, timeout: float, log: _BuildLog
+) -> Problem | None:
+    """Runs commands until one fails, all within one timeout."""
+    deadline = time.monotonic() + timeout
     for command in commands:
-        job.log.note(f"$ {command}")
-        errors.clear()
-        end = shell.run(command, prelude, watch, lambda: started + timeout)
-        if end.timed_out:
-            return Built(time.monotonic() - started, f"timed out after {timeout:g} s", tail.text)
-        if end.code:
-            last_words = tail.text.strip().rpartition("\n")[2]
-            error = (
-                errors[0]
-                if errors
-                else f"`{one_line(command, 80)}` {end}{': ' * bool(last_words)}{last_words}"
-            )
-            first = error if "CMake Error" in error else error.partition("\n")[0]
-            return Built(time.monotonic() - started, one_line(first), printable(tail.text))
-    return Built(time.monotonic() - started)
+        ending, output = _run_command(shell, command, prelude, deadline, log)
+        if ending.cancelled:
+            raise Interrupted
+        if ending.timed_out:
+            message = f"timed out after {timeout:g} s"
+        elif ending.code:
+            message = output.first_error or _describe_exit(command, ending, output)
+        else:
+            continue
+        return Problem(kind=ProblemKind.BUILD_FAILED, message=message, output=output.last_words)
+    return None
+
+
+def _run_command(
+    shell: Shell, command: str, prelude: str, deadline: float, log: _BuildLog
+) -> tuple[Exit, CommandOutput]:
+    output = CommandOutput()
+
+    def on_text(text: str) -> None:
+        log.write(text)
+        output.add(text)
+
+    log.note(f"$ {command}")
+    return shell.run(command, prelude, on_text, lambda: deadline), output
+
+
+def _describe_exit(command: str, ending: Exit, output: CommandOutput) -> str:
+    description = f"`{one_line(command, 80)}` {ending}"
+    if output.last_line:
+        return f"{description}: {output.last_line}"
+    return description

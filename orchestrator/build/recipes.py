@@ -1,0 +1,120 @@
+"""Decides which suites share a build, and makes the recipes of a matrix."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+
+from orchestrator.build import packages
+from orchestrator.build.recipe import Recipe
+from orchestrator.build.sources import Sources
+from orchestrator.matrix.cells import Cell
+from orchestrator.matrix.load import Matrix
+from orchestrator.matrix.settings import Suite
+from orchestrator.support import text
+from orchestrator.support.once import Once
+
+# The suites of one build, by name, as the matrix file has them.
+_Sharers = Mapping[str, Suite]
+
+
+class Recipes:
+    """The recipes of one matrix. It reads a folder once, however many cells and threads ask.
+
+    Sharing is decided from all the suites in the file, so that `--suite` changes no image.
+    """
+
+    def __init__(self, matrix: Matrix) -> None:
+        self._matrix = matrix
+        self._project = matrix.folder
+        self._sources: Once[Sources] = Once()
+        self._sharers: dict[str, _Sharers] = {}
+        builds: dict[Hashable, dict[str, Suite]] = defaultdict(dict)
+        for name, suite in matrix.suites.items():
+            sharers = builds[self._identity(suite)]
+            sharers[name] = suite
+            self._sharers[name] = sharers
+
+    def read_ahead(self) -> None:
+        """Reads the files of every chosen suite, so that `of` need not wait for them."""
+        for cell in self._matrix.cells:
+            for name in cell.suites:
+                self._suite_sources(self._sharers_in(cell, name))
+
+    def of(self, cell: Cell, suite_name: str, *, arch: str, keep_compat: bool) -> Recipe:
+        """The build that a suite runs on. Suites that share one get equal recipes."""
+        suite = cell.suites[suite_name]
+        sharers = self._sharers_in(cell, suite_name)
+        has_sanitizer = any(map(cell.sanitizer, sharers.values()))
+        return Recipe(
+            cell=cell,
+            name=text.safe_name(next(iter(sharers))),
+            title=", ".join(name for name in sharers if name in cell.suites),
+            project=str(self._project),
+            arch=arch,
+            packages=packages.specs(cell, suite, sanitizer=has_sanitizer, compat=keep_compat),
+            keep_compat=keep_compat,
+            setup_files=self._setup_files(cell),
+            sources=self._suite_sources(sharers),
+            commands=suite.build,
+            suite_env=_agreed_env(suite, sharers),
+            timeout=max(sharer.build_timeout for sharer in sharers.values()),
+            bundled=all(sharer.cuda_libraries == "bundled" for sharer in sharers.values()),
+            prebuilt=_prebuilt(sharers),
+        )
+
+    def _identity(self, suite: Suite) -> Hashable:
+        """What suites must have in common to share a build in any cell."""
+        commands = " ".join(suite.build)
+        variables_named = set()
+        for name, value in suite.env.items():
+            if re.search(rf"\b{name}\b", commands):
+                variables_named.add((name, value))
+        return (
+            self._folder_of(suite),
+            suite.files,
+            suite.build,
+            frozenset(suite.packages),
+            frozenset(variables_named),
+        )
+
+    def _sharers_in(self, cell: Cell, suite_name: str) -> _Sharers:
+        """`libraries` sets builds apart only where it adds packages."""
+        sharers = self._sharers[suite_name]
+        if cell.settings.toolkit != "conda":
+            return sharers
+        libraries = set(sharers[suite_name].libraries)
+        return {name: suite for name, suite in sharers.items() if set(suite.libraries) == libraries}
+
+    def _folder_of(self, suite: Suite) -> Path:
+        return (self._project / suite.path).resolve()
+
+    def _setup_files(self, cell: Cell) -> Sources | None:
+        patterns = cell.settings.setup_files
+        if not patterns or not cell.settings.setup:
+            return None
+        return self._sources.get(patterns, lambda: Sources(self._project, patterns))
+
+    def _suite_sources(self, sharers: _Sharers) -> Sources:
+        suite = next(iter(sharers.values()))
+        folder = self._folder_of(suite)
+        key = (folder, suite.files, bool(suite.build))
+        return self._sources.get(key, lambda: Sources(folder, suite.files, bool(suite.build)))
+
+
+def _agreed_env(suite: Suite, sharers: _Sharers) -> dict[str, str]:
+    """Those of a suite's `env` entries that are written alike in all the suites of its build."""
+    agreed = {}
+    for variable, value in suite.env.items():
+        written = {sharer.env.get(variable) for sharer in sharers.values()}
+        if len(written) == 1:
+            agreed[variable] = value
+    return agreed
+
+
+def _prebuilt(sharers: _Sharers) -> tuple[str, ...]:
+    """A build may use what any of its suites allows. Each suite's tests are held to its own."""
+    patterns: set[str] = set()
+    for suite in sharers.values():
+        patterns.update(suite.prebuilt)
+    return tuple(sorted(patterns))

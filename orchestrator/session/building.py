@@ -1,0 +1,21 @@
+"""The shell text of a build: where its commands start, and the way through ccache."""
+
+import shlex
+
+from orchestrator.session.shell import Shell
+from orchestrator.support import templates
+
+
+def enter(folder: str) -> str:
+    """Shell text that goes to a folder, or ends the command."""
+    return f"cd {shlex.quote(folder)} || exit\n"
+
+
+def through_ccache(*, ccache: str, shims: str, sources: str) -> str:
+    """Shell text that puts ccache in front of the compilers, with scripts kept in `shims`."""
+    return templates.render("compiler-cache.sh", ccache=ccache, shims=shims, sources=sources)
+
+
+def remove_scratch(shell: Shell) -> None:
+    """Removes the session's own files, so that no image holds them."""
+    shell.ask(f"rm -rf {shlex.quote(shell.scratch)}")
