@@ -1,4 +1,4 @@
-"""Lets one thread read a connection while another writes to it, which OpenSSL by itself does not allow."""
+"""Lets one thread read a connection while another writes to it, which OpenSSL does not allow."""
 
 import selectors
 import ssl
@@ -12,17 +12,19 @@ _WRITE_SECONDS = 60
 
 
 class Duplex:
+    """Makes the reader and the writer of a TLS socket take turns. A plain socket needs none."""
+
     def __init__(self, connection: Any) -> None:
         self._tls = connection if isinstance(connection, ssl.SSLSocket) else None
         self._lock = threading.Lock()
 
     @contextmanager
-    def reading(self, patience: float) -> Iterator[None]:
-        """Waits for data without the lock. The read inside may time out, and is then tried again."""
+    def reading(self, seconds: float) -> Iterator[None]:
+        """Waits this long for data, without the lock. The read inside may still time out."""
         if self._tls and not self._tls.pending():
-            with selectors.DefaultSelector() as waiting:
-                waiting.register(self._tls, selectors.EVENT_READ)
-                waiting.select(patience)
+            with selectors.DefaultSelector() as selector:
+                selector.register(self._tls, selectors.EVENT_READ)
+                selector.select(seconds)
         with self._turn(_READ_SECONDS):
             yield
 

@@ -29,6 +29,10 @@ class Incompatible(EngineError):
     """The GPU that a cluster chose cannot run the suite."""
 
 
+class NoGpu(EngineError):
+    """A session does not see the GPUs that it was given."""
+
+
 class OutOfMemory(EngineError):
     """The whole container was killed for using too much memory."""
 

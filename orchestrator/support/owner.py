@@ -1,4 +1,4 @@
-"""Marks what this process makes, so that a later run can tell leftovers from a live run's things."""
+"""Marks what this process makes, so that a later run can tell leftovers from what is in use."""
 
 import hashlib
 import os
@@ -14,18 +14,20 @@ LABEL = "orchestrate.owner"
 
 @cache
 def _machine() -> str:
-    """Process ids mean something only within one host and one namespace."""
+    """A name for this host and its process namespace, outside which a process id means nothing."""
     namespace = Path("/proc/self/ns/pid")
-    identity = f"{socket.gethostname()} {namespace.stat().st_ino if namespace.exists() else ''}"
+    namespace_id = namespace.stat().st_ino if namespace.exists() else ""
+    identity = f"{socket.gethostname()} {namespace_id}"
     return hashlib.sha256(identity.encode()).hexdigest()[:12]
 
 
 def this_process() -> str:
+    """The mark that this process puts on its containers, Jobs and folders."""
     return f"{_machine()}-{os.getpid()}"
 
 
 def is_dead(owner: str) -> bool:
-    """False for an owner on another machine, which cannot be asked."""
+    """Whether the process with this mark has ended. One on another machine counts as alive."""
     machine, _, pid = owner.partition("-")
     if machine != _machine() or not pid.isdigit() or os.name != "posix":
         return False
@@ -37,19 +39,23 @@ def is_dead(owner: str) -> bool:
 
 
 def scratch_dir() -> Path:
+    """This process's temporary folder. Its presence tells `clean` that a run is under way."""
     return files.cache_dir("scratch", this_process())
 
 
 def others_at_work() -> bool:
-    owners = (folder.name for folder in files.cache_dir("scratch").iterdir())
-    return any(
-        each.startswith(_machine()) and each != this_process() and not is_dead(each)
-        for each in owners
-    )
+    """Whether another run on this machine is using the cache."""
+    for folder in files.cache_dir("scratch").iterdir():
+        owner = folder.name
+        if owner.startswith(_machine()) and owner != this_process() and not is_dead(owner):
+            return True
+    return False
 
 
 def remove_scratch() -> None:
-    """This process's, and that of any which died."""
+    """Removes this process's temporary folder, and those of runs that died."""
     for folder in files.cache_dir("scratch").iterdir():
-        if folder.name == this_process() or is_dead(folder.name):
-            shutil.rmtree(folder, ignore_errors=True)
+        if folder.name == this_process():
+            shutil.rmtree(folder)
+        elif is_dead(folder.name):
+            shutil.rmtree(folder, ignore_errors=True)  # another run may be removing it too

@@ -10,41 +10,40 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from orchestrator.engines.shell import STDERR, STDOUT, session_command
+from orchestrator.session.channel import STDERR, STDOUT, session_command
 from orchestrator.support import owner
 from orchestrator.support.errors import EngineError, SessionEnded
 
-_MARK = "ORCHESTRATE_SESSION"
-
-
-def _kill_marked(is_unwanted: Callable[[str], bool]) -> None:
-    """A test may start a daemon in a session of its own; only its environment still shows whose it is."""
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            found = re.search(
-                rf"(?:^|\0){_MARK}=([\w /-]+)".encode(), (process / "environ").read_bytes()
-            )
-            if found and is_unwanted(found[1].decode()):
-                os.kill(int(process.name), signal.SIGKILL)
+# A test may start a daemon outside the process group. Only this variable then shows whose it is.
+_MARK_VARIABLE = "ORCHESTRATE_SESSION"
+_MARK = re.compile(rf"(?:^|\0){_MARK_VARIABLE}=([\w /-]+)".encode())
+_CHUNK_BYTES = 2**18
 
 
 def kill_leftovers() -> None:
+    """Kills what the sessions of dead runs left behind."""
     _kill_marked(lambda mark: owner.is_dead(mark.partition("/")[0]))
 
 
-class Session:
-    def __init__(
-        self, env: Mapping[str, str], lifetime: float, on_close: Callable[["Session"], None]
-    ) -> None:
+def _kill_marked(is_unwanted: Callable[[str], bool]) -> None:
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # it has ended, or is another user's
+            mark = _MARK.search((process / "environ").read_bytes())
+            if mark and is_unwanted(mark[1].decode()):
+                os.kill(int(process.name), signal.SIGKILL)
+
+
+class ProcessChannel:
+    """The session script, started as a child of this process."""
+
+    def __init__(self, env: Mapping[str, str], lifetime: float) -> None:
         self._mark = f"{owner.this_process()}/{secrets.token_hex(8)}"
-        self._on_close = on_close
-        pipe = subprocess.PIPE
         self._process = subprocess.Popen(
             session_command(lifetime),
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            env={**env, _MARK: self._mark},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**env, _MARK_VARIABLE: self._mark},
             cwd=env["HOME"],
             start_new_session=True,
         )
@@ -57,31 +56,32 @@ class Session:
     def receive(self) -> Iterator[tuple[int, bytes]]:
         assert self._process.stdout and self._process.stderr
         with (
-            selectors.DefaultSelector() as waiting,
-            self._process.stdout as out,
-            self._process.stderr as err,
+            selectors.DefaultSelector() as selector,
+            self._process.stdout as stdout,
+            self._process.stderr as stderr,
         ):
-            waiting.register(out, selectors.EVENT_READ, STDOUT)
-            waiting.register(err, selectors.EVENT_READ, STDERR)
+            selector.register(stdout, selectors.EVENT_READ, STDOUT)
+            selector.register(stderr, selectors.EVENT_READ, STDERR)
             while True:
-                for ready, _ in waiting.select():
-                    if not (data := os.read(ready.fd, 2**18)):
+                for stream, _ in selector.select():
+                    chunk = os.read(stream.fd, _CHUNK_BYTES)
+                    if not chunk:
                         return
-                    yield ready.data, data
+                    yield stream.data, chunk
 
-    def fate(self) -> EngineError:
+    def why_it_ended(self) -> EngineError:
         return SessionEnded("the suite's processes were killed in mid-run")
 
     def kill(self) -> None:
-        with contextlib.suppress(ProcessLookupError):
-            if self._process.returncode is None:
+        """Ends every process of the session. Any thread may call it."""
+        if self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         _kill_marked(lambda mark: mark == self._mark)
 
     def close(self) -> None:
         self.kill()
         self._process.wait()
-        with contextlib.suppress(OSError):
-            assert self._process.stdin
+        assert self._process.stdin
+        with contextlib.suppress(BrokenPipeError):  # input that the session never read
             self._process.stdin.close()
-        self._on_close(self)

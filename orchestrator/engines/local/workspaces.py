@@ -1,69 +1,150 @@
-"""Where a unit is built and run on this machine.
+"""Where one recipe is built and run on this machine.
 
-CMake records absolute paths, so tests must run where the build ran. The build is kept aside, and each suite
-gets a fresh copy of it at that path, so that nothing a test writes reaches a later run.
+CMake records absolute paths, so tests must run where the build ran. The build is kept aside, and
+each suite gets a fresh copy of it at that path, so that nothing a test writes reaches a later run.
 """
 
+import logging
+import os
 import shutil
 import subprocess
 import threading
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
-from filelock import FileLock
-
+from orchestrator.build.outcome import Image
+from orchestrator.build.sources import digest_of
+from orchestrator.engines.cache_files import RunLock, cache_errors
+from orchestrator.engines.waiting import wait_until
 from orchestrator.support import files
+from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.errors import EngineError
+from orchestrator.support.steps import cleaning_up
+from orchestrator.support.text import one_line
+
+logger = logging.getLogger(__name__)
 
 
 class Workspace:
-    def __init__(self, key: str) -> None:
-        home = files.cache_dir("builds", key)
-        self.root = home / "work"
-        self.kept = home / "kept"
-        self.file_lock = FileLock(f"{home}.lock", thread_local=False)
-        self._state = threading.Condition()
-        self._user: object = None
+    """A working folder that one suite or build uses at a time, and the kept build beside it."""
+
+    def __init__(self, key: str, cancellation: Cancellation) -> None:
+        self._home = files.cache_dir("builds", key)
+        self.root = self._home / "work"
+        self._kept = self._home / "kept"
+        self._seal = self._home / "kept.digest"  # of the kept files' names and sizes
+        self._cancellation = cancellation
+        self._run_lock = RunLock("builds", f"{key}.lock")
+        self._changed = threading.Condition()
+        self._user: Hashable = None
         self._sessions = 0
 
-    def enter(self, user: object, restore: bool) -> None:
-        """Waits for its turn. The parts of a split suite are one user, and share the copy."""
-        with self._state:
-            self._state.wait_for(lambda: not self._sessions or self._user == user)
-            if not self._sessions:
-                self.file_lock.acquire()
-                try:
-                    self._reset(restore)
-                except BaseException:
-                    self.file_lock.release()
-                    raise
+    def is_built(self) -> bool:
+        """Whether a build is kept, with none of its files gone or cut short."""
+        try:
+            if self._seal.read_bytes() == _listing_digest(self._kept).encode():
+                return True
+        except FileNotFoundError:
+            return False
+        logger.info("the build in %s is damaged", self._kept)
+        return False
+
+    @contextmanager
+    def for_build(self) -> Iterator[None]:
+        """Waits for the working folder, and gives it empty."""
+        with self._turn(object(), with_build=False):
+            yield
+
+    @contextmanager
+    def for_suite(self, user: Hashable) -> Iterator[None]:
+        """Waits for the working folder, and fills it. The parts of a split suite are one user."""
+        with self._turn(user, with_build=True):
+            yield
+
+    def unpack(self, archive: BinaryIO) -> None:
+        """Adds the sources to the working folder, with their modes."""
+        command = ["tar", "-x", "--no-same-owner", "--same-permissions"]
+        with archive:
+            ended = subprocess.run(command, stdin=archive, cwd=self.root, capture_output=True)
+        _check(ended, f"cannot unpack the sources in {self.root}")
+
+    def keep(self) -> None:
+        """Makes what the working folder holds the kept build."""
+        self._seal.unlink(missing_ok=True)
+        remove_tree(self._kept)
+        self.root.rename(self._kept)
+        files.write_text(self._seal, _listing_digest(self._kept))
+
+    @contextmanager
+    def _turn(self, user: Hashable, *, with_build: bool) -> Iterator[None]:
+        def may_enter() -> bool:
+            if self._sessions:
+                return self._user == user
+            return self._run_lock.try_acquire()
+
+        with self._changed, cache_errors():
+            wait_until(may_enter, self._changed, self._cancellation)
             self._user = user
             self._sessions += 1
+            try:
+                if self._sessions == 1:
+                    self._reset(with_build)
+            except BaseException:
+                self._leave()
+                raise
+        try:
+            yield
+        finally:
+            self._leave()
 
-    def _reset(self, restore: bool) -> None:
+    def _reset(self, with_build: bool) -> None:
         remove_tree(self.root)
-        if not restore:
+        if not with_build:
+            self.root.mkdir()
             return
-        self.kept.parent.touch()
-        copied = subprocess.run(
-            ["cp", "-a", "--reflink=auto", self.kept, self.root], capture_output=True, text=True
-        )
-        if copied.returncode:
-            raise EngineError(f"cannot copy the build: {copied.stderr.strip()}")
+        self._home.touch()  # `clean --older-than` goes by this
+        command = ["cp", "-a", "--reflink=auto", str(self._kept), str(self.root)]
+        ended = subprocess.run(command, capture_output=True)
+        _check(ended, f"cannot copy the build to {self.root}")
 
-    def leave(self) -> None:
-        with self._state:
+    def _leave(self) -> None:
+        with self._changed:
             self._sessions -= 1
             if not self._sessions:
-                try:
+                with cleaning_up(f"removing {self.root}"):
                     remove_tree(self.root)
-                finally:
-                    self.file_lock.release()
-                    self._state.notify_all()
+                self._run_lock.release()
+                self._changed.notify_all()
+
+
+@dataclass(frozen=True, kw_only=True)
+class LocalImage(Image):
+    """What stands for an image here: a kept build, and the toolkit that goes with it."""
+
+    workspace: Workspace
+    toolkit: Path
 
 
 def remove_tree(folder: Path) -> None:
+    """Removes a folder, even one with read-only folders, such as Go and Bazel leave."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
-        # Builds such as Go's and Bazel's leave read-only folders.
         subprocess.run(["chmod", "-R", "u+rwX", folder], check=False)
         shutil.rmtree(folder)
+
+
+def _listing_digest(folder: Path) -> str:
+    listing = []
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            path = f"{parent}/{name}"
+            listing.append((path, os.lstat(path).st_size))
+    return digest_of(sorted(listing), folder.is_dir())
+
+
+def _check(ended: subprocess.CompletedProcess[bytes], failure: str) -> None:
+    if ended.returncode:
+        raise EngineError(f"{failure}: {one_line(ended.stderr.decode(errors='replace'))}")

@@ -1,0 +1,172 @@
+"""Builds a recipe in a folder on this machine, with a toolkit from conda-forge."""
+
+import logging
+import os
+import platform
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.build import conda, packages, steps
+from orchestrator.build.outcome import Base, BuildContext, BuildFailure, Image
+from orchestrator.build.recipe import Recipe
+from orchestrator.build.sources import digest_of
+from orchestrator.engines.cache_files import cache_errors
+from orchestrator.engines.local.sessions import Sessions
+from orchestrator.engines.local.workspaces import LocalImage, Workspace
+from orchestrator.engines.rebuilds import log_rebuild
+from orchestrator.engines.resources import HostResources
+from orchestrator.engines.waiting import call_cancellably
+from orchestrator.matrix.cells import Cell
+from orchestrator.session.channel import GRACE_SECONDS
+from orchestrator.support import files
+from orchestrator.support.cancellation import Cancellation
+from orchestrator.support.errors import Interrupted, OrchestrateError
+from orchestrator.support.once import Once
+from orchestrator.support.steps import timed
+
+logger = logging.getLogger(__name__)
+
+
+class LocalBuilder:
+    """The local engine's Builder."""
+
+    def __init__(
+        self,
+        conda_platform: str,
+        sessions: Sessions,
+        resources: HostResources,
+        cancellation: Cancellation,
+    ) -> None:
+        self._conda_platform = conda_platform
+        self._sessions = sessions
+        self._resources = resources
+        self._cancellation = cancellation
+        self._workspaces: Once[Workspace] = Once()
+
+    def adapt(self, cell: Cell) -> tuple[Cell, str]:
+        if setting := _setting_that_needs_containers(cell):
+            raise _refusal(setting)
+        settings = cell.settings.model_copy(update={"toolkit": "conda", "image": ""})
+        adapted = replace(cell, settings=settings, image_template="")
+        packages.check_toolkit(cell.cuda)
+        if cell.image_template:
+            return adapted, f"the local engine does not use the image {cell.settings.image}"
+        return adapted, ""
+
+    def base(self, cell: Cell, context: BuildContext) -> Base:
+        return Base(content=_this_system(), platform=self._conda_platform, sees_host_files=True)
+
+    def build(self, recipe: Recipe, base: Base, context: BuildContext) -> Image | BuildFailure:
+        if recipe.keep_compat:
+            raise _refusal("`forward_compat`")
+        with cache_errors():
+            toolkit = self._fetch_toolkit(recipe, context)
+            # Cells that shared a folder would take turns in it, which only a compile is worth.
+            key = digest_of(recipe.key(base), "" if recipe.commands else recipe.cell.id)
+            workspace = self._workspaces.get(key, lambda: Workspace(key, self._cancellation))
+            image = LocalImage(
+                reference="",
+                digest=key,
+                source=f"{workspace.root}/{recipe.folder}",
+                workspace=workspace,
+                toolkit=toolkit,
+            )
+            if not workspace.is_built():
+                with workspace.for_build():
+                    if not workspace.is_built():  # it may have been, during the wait
+                        return self._make(image, recipe, base, context)
+        logger.info("reusing the build of %s for %s", recipe.title, recipe.cell.id)
+        return image
+
+    def push(self, image: Image, recipe: Recipe, repository: str, context: BuildContext) -> Image:
+        raise OrchestrateError("the local engine makes no images to push; use `--engine docker`")
+
+    def _fetch_toolkit(self, recipe: Recipe, context: BuildContext) -> Path:
+        context.on_stage("fetching the toolkit")
+        with timed(f"fetching the packages of {recipe.title} for {recipe.cell.id}"):
+            return call_cancellably(
+                lambda: conda.install(recipe.packages, self._conda_platform, recipe.cell.cuda),
+                self._cancellation,
+            )
+
+    def _make(
+        self, image: LocalImage, recipe: Recipe, base: Base, context: BuildContext
+    ) -> Image | BuildFailure:
+        log_rebuild(recipe, base)
+        image.workspace.unpack(recipe.sources.archive(recipe.folder))
+        if recipe.commands:
+            outcome = self._compile(image, recipe, base, context)
+            if isinstance(outcome, BuildFailure):
+                return outcome
+            image = replace(image, build_seconds=outcome)
+        image.workspace.keep()
+        return image
+
+    def _compile(
+        self, image: LocalImage, recipe: Recipe, base: Base, context: BuildContext
+    ) -> float | BuildFailure:
+        root = str(image.workspace.root)
+        cache = self._compiler_cache(recipe, root, context)
+        lifetime = recipe.timeout + GRACE_SECONDS
+        with (
+            self._resources.build_cores(context.rivals) as jobs,
+            self._sessions.start(toolkit=image.toolkit, lifetime=lifetime) as shell,
+            timed(f"building {recipe.title} for {recipe.cell.id}"),
+        ):
+            context.on_stage(f"building {recipe.title}")
+            return steps.compile_sources(
+                shell, recipe, base, context, root=root, cache=cache, jobs=jobs
+            )
+
+    def _compiler_cache(
+        self, recipe: Recipe, root: str, context: BuildContext
+    ) -> steps.CompilerCache | None:
+        if recipe.cell.settings.cache == "off":
+            return None
+        try:
+            prefix = call_cancellably(
+                lambda: conda.ccache(self._conda_platform), self._cancellation
+            )
+        except Interrupted:
+            raise
+        except OrchestrateError as error:
+            context.log.note(f"{error}; building without a compiler cache")
+            return None
+        return steps.CompilerCache(
+            program=str(prefix / "bin" / "ccache"),
+            folder=str(files.cache_dir("ccache", recipe.cache_name)),
+            moving_root=root,
+        )
+
+
+def _this_system() -> str:
+    """This machine's value on an `os` axis, such as ubuntu24.04."""
+    release = platform.freedesktop_os_release()
+    return release["ID"] + release.get("VERSION_ID", "")
+
+
+def _refusal(setting: str) -> OrchestrateError:
+    return OrchestrateError(f"the local engine cannot honour {setting}; use `--engine docker`")
+
+
+def _setting_that_needs_containers(cell: Cell) -> str:
+    """Empty if the cell has none."""
+    settings = cell.settings
+    if settings.setup:
+        return "`setup`"
+    if settings.memory:
+        return "`memory`"
+    if settings.network not in ("", "host"):
+        return "`network`"
+    if "os" in cell.axes and cell.axes["os"] != _this_system():
+        return f"the os {cell.axes['os']} (this machine is {_this_system()})"
+    if cell.axes.get("toolkit") == "image":
+        return "`toolkit: image` as an axis value"
+    for axis in cell.axes.keys() - {"cuda", "os"}:
+        if axis == "image" or f"{{{axis}}}" in cell.image_template:
+            return "an image that varies by an axis"
+    for suite in cell.suites.values():
+        for pattern in suite.junit:
+            if os.path.normpath(os.path.join(suite.workdir, pattern)).startswith(("/", "..")):
+                return "`junit` outside the suite's path"
+    return ""

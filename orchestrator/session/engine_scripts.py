@@ -1,0 +1,57 @@
+"""The shell text that engines need around a build or a session."""
+
+import posixpath
+import shlex
+
+from orchestrator.session.shell import Shell
+
+
+def script_command(script: str) -> list[str]:
+    """The command line that runs a script."""
+    return ["/bin/sh", "-c", script]
+
+
+def path_prelude(folder: str) -> str:
+    """Puts a folder first on PATH, unless it is first already."""
+    quoted = shlex.quote(folder)
+    return f"case :$PATH: in :{quoted}:*) ;; *) PATH={quoted}:$PATH ;; esac\n"
+
+
+def with_variables_from(path: str, script: str) -> str:
+    """A script that first reads its exports from a file, and removes that file."""
+    quoted = shlex.quote(path)
+    return f". {quoted}\nrm -f {quoted}\n{script}"
+
+
+def pod_keeper(marker: str, seconds_to_connect: int, lifetime: int) -> list[str]:
+    """A pod's first process. It ends early unless a session has made the marker file."""
+    was_entered = f"[ -e {shlex.quote(marker)} ]"
+    script = f"sleep {seconds_to_connect} && {was_entered} && sleep {lifetime}; exit 0"
+    return script_command(script)
+
+
+def with_marker(marker: str, command: list[str]) -> list[str]:
+    """A `sh -c` command that first makes the file for which `pod_keeper` looks."""
+    return script_command(f": >{shlex.quote(marker)}\n{command[-1]}")
+
+
+def remove_scratch(shell: Shell) -> None:
+    """Keeps the session's temporary files out of the image that is made from it."""
+    shell.ask(f"rm -rf {shlex.quote(shell.scratch)}")
+
+
+def change_owner(shell: Shell, folder: str, user: str) -> None:
+    """Gives a folder, and all that it holds, to a user."""
+    shell.ask(f"chown -R {shlex.quote(user)} {shlex.quote(folder)}")
+
+
+def ccache_works(shell: Shell, program: str) -> bool:
+    """Whether this ccache program starts in the session."""
+    return shell.ask(f"{shlex.quote(program)} --version").startswith("ccache version")
+
+
+def replace_broken_ccache(shell: Shell, staged: str, installed: str) -> None:
+    """Moves a new ccache folder into place, unless another run has just put a good one there."""
+    program = shlex.quote(posixpath.join(installed, "bin/ccache"))
+    new, old = shlex.quote(staged), shlex.quote(installed)
+    shell.ask(f"if {program} --version; then rm -rf {new}; else rm -rf {old}; mv {new} {old}; fi")
