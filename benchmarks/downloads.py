@@ -5,28 +5,31 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from orchestrator.build import conda, packages
+from orchestrator.matrix.cells import Cell
 from orchestrator.matrix.load import load_matrix
 
-DEVEL_IMAGE_MEGABYTES = (2920, 4200)  # as published for 11.8.0 on Ubuntu 20.04, and 12.9.1 on UBI 9
+# As published for 11.8.0 on Ubuntu 20.04, and for 12.9.1 on UBI 9.
+SMALLEST_DEVEL_MEGABYTES = 2920
+LARGEST_DEVEL_MEGABYTES = 4200
 
 
 def run(work: Path, toolkits: Sequence[str]) -> None:
     matrix = {
         "matrix": {"cuda": list(toolkits)},
         "toolkit": "conda",
-        "suites": {"s": {"run": "true", "packages": "gtest"}},
+        "suites": {"kernels": {"run": "true", "packages": "gtest"}},
     }
     (work / "downloads.yaml").write_text(json.dumps(matrix))
     for cell in load_matrix(work / "downloads.yaml").cells:
-        prefix = conda.install(
-            packages.specs(cell, cell.suites.values(), False), "linux-64", cell.cuda
-        )
-        size = (
-            sum(json.loads(path.read_bytes())["size"] for path in prefix.glob("conda-meta/*.json"))
-            / 1e6
-        )
-        least, most = (each / size for each in DEVEL_IMAGE_MEGABYTES)
-        print(
-            f"cuda {cell.cuda}: {size:.0f} MB; a devel image is {least:.0f}x to {most:.0f}x that",
-            flush=True,
-        )
+        size = _megabytes_fetched(cell)
+        ratios = f"{SMALLEST_DEVEL_MEGABYTES / size:.0f}x to {LARGEST_DEVEL_MEGABYTES / size:.0f}x"
+        print(f"cuda {cell.cuda}: {size:.0f} MB; a devel image is {ratios} that", flush=True)
+
+
+def _megabytes_fetched(cell: Cell) -> float:
+    specs = packages.specs(cell, cell.suites["kernels"], sanitizer=False, compat=False)
+    prefix = conda.install(specs, "linux-64", cell.cuda)
+    size: int = 0
+    for record in prefix.glob("conda-meta/*.json"):
+        size += json.loads(record.read_bytes())["size"]
+    return size / 1e6

@@ -30,6 +30,7 @@ class Base:
     env: Mapping[str, str] = field(default_factory=dict)
     user: str = ""
     id: str = ""
+    sees_host_files: bool = False  # a link that leads out of the sources still works in a build
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -44,6 +44,21 @@ def specs(cell: Cell, suite: Suite, *, sanitizer: bool, compat: bool) -> tuple[s
     return tuple(sorted(wanted))
 
 
+def check_toolkit(cuda: str) -> None:
+    """Raises OrchestrateError for a toolkit that conda-forge does not have."""
+    if versions.parse(cuda) < OLDEST_TOOLKIT:
+        raise OrchestrateError(
+            f"conda-forge has no CUDA {cuda} compiler, only 12.0 and later; "
+            "use the Docker engine with `toolkit: image`"
+        )
+    names_an_update = cuda.count(".") > 1
+    if names_an_update and "nvcc" not in _version_pins(cuda):
+        raise OrchestrateError(
+            f"the components of update {cuda} are not known, so conda-forge cannot supply "
+            f"exactly it; write {versions.minor_of(cuda)}"
+        )
+
+
 def cuda_home(prefix: str, platform: str) -> str:
     """The folder in a conda prefix that holds the toolkit's include/ and lib/."""
     return f"{prefix}/targets/{_TARGETS[platform]}"
@@ -74,18 +89,8 @@ def search_paths(
 
 
 def _toolkit_specs(cuda: str, libraries: Iterable[str]) -> set[str]:
-    if versions.parse(cuda) < OLDEST_TOOLKIT:
-        raise OrchestrateError(
-            f"conda-forge has no CUDA {cuda} compiler, only 12.0 and later; "
-            "use the Docker engine with `toolkit: image`"
-        )
+    check_toolkit(cuda)
     pins = _version_pins(cuda)
-    names_an_update = cuda.count(".") > 1
-    if names_an_update and "nvcc" not in pins:
-        raise OrchestrateError(
-            f"the components of update {cuda} are not known, so conda-forge cannot supply "
-            f"exactly it; write {versions.minor_of(cuda)}"
-        )
     wanted = {
         f"cuda-version={versions.minor_of(cuda)}",
         "cuda-nvcc-impl" + pins.get("nvcc", ""),

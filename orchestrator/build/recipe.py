@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
+from orchestrator.build.left_out import notes_on
 from orchestrator.build.outcome import Base
 from orchestrator.build.sources import Sources, digest_of
 from orchestrator.build.variables import passed_digest
@@ -91,7 +92,7 @@ class Recipe:
     @property
     def notes(self) -> tuple[str, ...]:
         """For the report: what is left out of the image, if a user might expect it there."""
-        return ()
+        return notes_on(self.sources.left_out)
 
     def toolkit_key(self, base: Base) -> str:
         """Names the base image with conda-forge's packages."""
@@ -147,6 +148,8 @@ class Recipe:
         inputs["`cuda_libraries`"] = self.bundled
         inputs["`prebuilt`"] = self.prebuilt
         inputs["the cache settings"] = (settings.cache_scope, settings.cache == "off")
+        if base.sees_host_files:
+            inputs["a file behind a link"] = self.sources.behind_links
         return inputs
 
     def _variable_inputs(self) -> dict[str, object]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
+from functools import partial
 from pathlib import Path
 
 from orchestrator.build import packages
@@ -13,6 +14,7 @@ from orchestrator.matrix.load import Matrix
 from orchestrator.matrix.settings import Suite
 from orchestrator.support import text
 from orchestrator.support.once import Once
+from orchestrator.support.steps import timed
 
 # The suites of one build, by name, as the matrix file has them.
 _Sharers = Mapping[str, Suite]
@@ -93,13 +95,37 @@ class Recipes:
         patterns = cell.settings.setup_files
         if not patterns or not cell.settings.setup:
             return None
-        return self._sources.get(patterns, lambda: Sources(self._project, patterns))
+        return self._read(self._project, patterns, for_build=False, prebuilt=())
 
     def _suite_sources(self, sharers: _Sharers) -> Sources:
         suite = next(iter(sharers.values()))
         folder = self._folder_of(suite)
-        key = (folder, suite.files, bool(suite.build))
-        return self._sources.get(key, lambda: Sources(folder, suite.files, bool(suite.build)))
+        if not suite.build:
+            return self._read(folder, suite.files, for_build=False, prebuilt=())
+        return self._read(folder, suite.files, for_build=True, prebuilt=_prebuilt(sharers))
+
+    def _read(
+        self, folder: Path, patterns: tuple[str, ...], *, for_build: bool, prebuilt: tuple[str, ...]
+    ) -> Sources:
+        """Reads a folder again only if a file of it was rewritten before it could be packed."""
+        restless: frozenset[str] = frozenset()
+        while True:
+            read = partial(_read_sources, folder, patterns, for_build, prebuilt, restless)
+            sources = self._sources.get(read.args, read)
+            if sources.changed_since <= restless:
+                return sources
+            restless |= sources.changed_since
+
+
+def _read_sources(
+    folder: Path,
+    patterns: tuple[str, ...],
+    for_build: bool,
+    prebuilt: tuple[str, ...],
+    restless: frozenset[str],
+) -> Sources:
+    with timed(f"reading the files of {folder}"):
+        return Sources(folder, patterns, for_build, prebuilt=prebuilt, restless=restless)
 
 
 def _agreed_env(suite: Suite, sharers: _Sharers) -> dict[str, str]:

@@ -1,152 +1,176 @@
-"""A set of files with a digest of their content, and an archive that is sure to match it."""
+"""The files of a build, with a digest of them and an archive that is sure to match it."""
 
-import contextlib
+import fnmatch
 import hashlib
 import json
-import os
-import stat
-import tarfile
+import logging
+import posixpath
 import tempfile
 import threading
-import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-from orchestrator.build import selection
+from orchestrator.build import archives
+from orchestrator.build.file_contents import Kind, read_contents
+from orchestrator.build.left_out import Reason
+from orchestrator.build.listing import parents_of
+from orchestrator.build.outside_links import state_behind
+from orchestrator.build.selection import choose
 from orchestrator.support import files
-from orchestrator.support.errors import InputError, OrchestrateError
+from orchestrator.support.errors import OrchestrateError
 from orchestrator.support.owner import scratch_dir
 
-_HEADER_SUFFIXES = {"", ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".ipp", ".tcc", ".def"}
-_SAME_TIME_NANOSECONDS = 20_000_000
-_COMPILED = "compiled"
-# A file can change again within its timestamps' resolution, so newer digests are not remembered.
-_SETTLED_NANOSECONDS = 2_000_000_000
+logger = logging.getLogger(__name__)
+
+_REASON_BY_KIND = {Kind.COMPILED: Reason.COMPILED, Kind.BYTECODE: Reason.BYTECODE}
+
+
+class SourcesChanged(OrchestrateError):
+    """A file was rewritten between hashing and packing. `Recipes.of` then gives a new recipe."""
 
 
 def digest_of(*parts: object) -> str:
+    """A short hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
 
 class Sources:
-    def __init__(self, folder: Path, patterns: Sequence[str] = (), for_build: bool = False) -> None:
+    """The chosen files of a folder, as they were at one moment.
+
+    With `for_build` and no `patterns`, what was compiled on the host is left out, except for
+    what `prebuilt` matches. `restless` files are kept in memory, since they are known to change.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        patterns: Sequence[str] = (),
+        for_build: bool = False,
+        *,
+        prebuilt: Sequence[str] = (),
+        restless: Collection[str] = (),
+    ) -> None:
         self.folder = folder
-        self.paths = selection.select(folder, patterns, for_build)
-        self._memo = (
-            files.cache_dir("digests") / f"{digest_of(str(folder), patterns, for_build)}.json"
-        )
-        self._stamps: dict[str, str] = {}
-        self.modified: dict[str, int] = {}
-        contents = self._read()
-        if for_build and not patterns:
-            contents = {
-                name: content
-                for name, content in contents.items()
-                if not content.endswith(_COMPILED)
-            }
-            self.paths = {name: self.paths[name] for name in contents}
-        self.contents = contents
-        self.digest = digest_of(contents)
-        # A new header can hide an old one without any compiled file changing, which ccache would not notice.
-        self.header_names = digest_of(
-            [name for name in contents if os.path.splitext(name)[1] in _HEADER_SUFFIXES]
-        )
+        self.identity = digest_of(str(folder), patterns, for_build, prebuilt)
+        self.changed_since: frozenset[str] = frozenset()  # found while packing
         self._archives: dict[tuple[str, tuple[str, ...] | None], Path] = {}
         self._lock = threading.Lock()
 
-    def _read(self) -> dict[str, str]:
-        remembered: dict[str, str] = {}
-        with contextlib.suppress(OSError, ValueError):
-            remembered = json.loads(self._memo.read_bytes())
-        settled = time.time_ns() - _SETTLED_NANOSECONDS
-        contents, worth_keeping = {}, {}
+        sources_only = for_build and not patterns
+        self._selection = choose(folder, patterns, without_cmake_state=sources_only)
+        entries = self._selection.files
+        wanted: Collection[str] = entries
+        if sources_only:
+            wanted = _matching(entries, prebuilt)
+        record = files.cache_dir("digests") / f"{self.identity}.json"
+        found = read_contents(entries, record, wanted_if_compiled=wanted, restless=restless)
+
+        left_out = dict(self._selection.left_out)
+        self._files = {}
+        for name, content in found.items():
+            if content.kind in _REASON_BY_KIND and name not in wanted:
+                left_out[name] = _REASON_BY_KIND[content.kind]
+            else:
+                self._files[name] = content
+        self.left_out = dict(sorted(left_out.items()))
+        self.paths = {name: entries[name].path for name in self._files}  # files and links
+        self.folders = self._kept_folders()
+        self.contents = self._describe()
+        self.digest = digest_of(self.contents)
+
+    @cached_property
+    def modified(self) -> dict[str, int]:
+        """Each file's time, of which only the order means anything."""
+        return {name: archives.time_of(self._selection.files[name]) for name in self.paths}
+
+    @cached_property
+    def layout(self) -> str:
+        """A digest of which names exist. A new one can hide a file that a compiler has read."""
+        links = {}
+        for name, content in self._files.items():
+            if content.kind is Kind.LINK:
+                links[name] = content.digest
+        return digest_of(list(self.contents), links)
+
+    @cached_property
+    def unusual_includes(self) -> frozenset[str]:
+        """The file names that the sources include or ask about, other than those of headers."""
+        names: set[str] = set()
+        for content in self._files.values():
+            names.update(content.includes)
+        return frozenset(names)
+
+    @cached_property
+    def behind_links(self) -> str:
+        """A digest of what a build on this machine reaches through links that lead outside."""
+        links = []
         for name, path in self.paths.items():
-            try:
-                status = os.lstat(path)
-                stamp = self._stamps[name] = _stamp(status)
-                self.modified[name] = status.st_mtime_ns // _SAME_TIME_NANOSECONDS
-                contents[name] = remembered.get(stamp) or _content(path, status)
-            except OSError as error:
-                raise InputError(
-                    f"cannot read {path}: {error.strerror}; leave it out with `files`"
-                ) from error
-            if status.st_ctime_ns < settled:
-                worth_keeping[stamp] = contents[name]
-        if worth_keeping != remembered:
-            files.write_text(self._memo, json.dumps(worth_keeping))
-        return contents
+            if self.left_out.get(name) is Reason.BEHIND_LINK:
+                links.append(path)
+        return digest_of(state_behind(links))
 
     def archive(self, prefix: str, names: tuple[str, ...] | None = None) -> BinaryIO:
-        """A tar file with these files, or all, under `prefix`; packed once however many cells ask."""
+        """A tar file with these names, or all, below `prefix`. It is packed only once."""
         with self._lock:
             if (prefix, names) not in self._archives:
-                self._archives[prefix, names] = self._pack(
-                    prefix, tuple(self.paths) if names is None else names
-                )
+                self._archives[prefix, names] = self._pack(prefix, names)
         return self._archives[prefix, names].open("rb")
 
-    def _pack(self, prefix: str, names: Sequence[str]) -> Path:
-        packed = Path(tempfile.mkdtemp(dir=scratch_dir()), "sources.tar")
-        # Only the order of the files' times is kept: Make needs it to see that a generated file is out of date.
-        order = sorted(set(self.modified.values()), reverse=True)
-        now = int(time.time()) - 60  # in the past, even where the engine's clock is behind
-        times = {modified: now - age for age, modified in enumerate(order)}
-        with tarfile.open(packed, "w", format=tarfile.GNU_FORMAT) as archive:
-            for name in sorted({prefix} | {os.path.dirname(f"{prefix}/{each}") for each in names}):
-                archive.addfile(_entry(name, tarfile.DIRTYPE, 0o755, now))
-            for name in names:
-                path = self.paths[name]
-                try:
-                    status = _add(archive, f"{prefix}/{name}", path, times[self.modified[name]])
-                    same = (
-                        _stamp(status) == self._stamps[name]
-                        or _content(path, status) == self.contents[name]
-                    )
-                except OSError:
-                    same = False
-                if not same:
-                    raise OrchestrateError(f"{path} changed while the run was starting; run again")
+    def _kept_folders(self) -> dict[str, int]:
+        """Each folder with its mode. One that Python made for bytecode goes with its files."""
+        emptied = set()
+        for name, reason in self.left_out.items():
+            if reason is Reason.BYTECODE:
+                emptied.add(name.rpartition("/")[0])
+        if emptied:
+            emptied -= parents_of(self.paths) | parents_of(self._selection.folders)
+        folders = {}
+        for name, entry in sorted(self._selection.folders.items()):
+            if name not in emptied:
+                folders[name] = archives.mode_of(entry)
+        return folders
+
+    def _describe(self) -> dict[str, str]:
+        """All that the image will hold of each file, link and folder."""
+        described = {name: f"folder {mode:o}" for name, mode in self.folders.items()}
+        for name, content in self._files.items():
+            mode = archives.mode_of(self._selection.files[name])
+            described[name] = f"{content.kind} {mode:o} {content.digest}"
+        return described
+
+    def _pack(self, prefix: str, names: Collection[str] | None) -> Path:
+        if names is None:
+            names = self.contents
+        scratch = scratch_dir()
+        try:
+            return self._pack_in(scratch, prefix, names)
+        except OSError as error:
+            logger.warning("cannot write in %s: %s", scratch, error.strerror)
+        try:
+            return self._pack_in(files.temporary_dir(), prefix, names)
+        except OSError as error:
+            raise OrchestrateError(
+                f"cannot pack the files of {self.folder} in {scratch}: {error.strerror}"
+            ) from error
+
+    def _pack_in(self, folder: Path, prefix: str, names: Collection[str]) -> Path:
+        packed = Path(tempfile.mkdtemp(dir=folder), "sources.tar")
+        with files.replacing(packed) as partial:
+            changed = archives.pack(partial, prefix, names, self._selection, self._files)
+            if changed:
+                self.changed_since |= changed
+                path = self.paths[min(changed)]
+                raise SourcesChanged(f"{path} changed while the run was starting; run again")
         return packed
 
 
-def _stamp(status: os.stat_result) -> str:
-    """The change time cannot be set back, so an edit under an old modification time still shows."""
-    return f"{status.st_dev} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def _content(path: str, status: os.stat_result) -> str:
-    if stat.S_ISLNK(status.st_mode):
-        return f"link to {os.readlink(path)}/"
-    with open(path, "rb") as file:
-        content = file.read(2**20)
-        kind = (
-            _COMPILED
-            if selection.is_compiled(content)
-            else "x"
-            if status.st_mode & stat.S_IXUSR
-            else ""
-        )
-        digest = hashlib.sha256(content)
-        while content := file.read(2**20):
-            digest.update(content)
-    return f"{digest.hexdigest()[:32]} {kind}"
-
-
-def _entry(name: str, kind: bytes, mode: int, mtime: int) -> tarfile.TarInfo:
-    entry = tarfile.TarInfo(name)
-    entry.type, entry.mode, entry.mtime = kind, mode, mtime
-    return entry
-
-
-def _add(archive: tarfile.TarFile, name: str, path: str, mtime: int) -> os.stat_result:
-    status = os.lstat(path)
-    entry = _entry(name, tarfile.REGTYPE, 0o755 if status.st_mode & stat.S_IXUSR else 0o644, mtime)
-    if stat.S_ISLNK(status.st_mode):
-        entry.type, entry.linkname = tarfile.SYMTYPE, os.readlink(path)
-        archive.addfile(entry)
-        return status
-    entry.size = status.st_size
-    with open(path, "rb") as file:
-        archive.addfile(entry, file)
-        return os.fstat(file.fileno())
+def _matching(names: Collection[str], patterns: Sequence[str]) -> set[str]:
+    """The names that a glob matches, and those in a folder that one matches."""
+    found: set[str] = set()
+    for pattern in patterns:
+        glob = posixpath.normpath(pattern)
+        for spelling in (glob, glob.replace("**/", "")):
+            found.update(fnmatch.filter(names, spelling), fnmatch.filter(names, f"{spelling}/*"))
+    return found

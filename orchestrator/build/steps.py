@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from orchestrator.build.diagnostics import CommandOutput, host_compiler_hint
+from orchestrator.build.includes import includable_patterns
 from orchestrator.build.outcome import Base, BuildContext, BuildFailure
 from orchestrator.build.recipe import ROOT, Recipe
 from orchestrator.build.sources import digest_of
@@ -78,8 +79,13 @@ def compile_sources(
     build_prelude = prelude
     if cache:
         build_prelude += exports(_ccache_settings(shell, recipe, base, cache))
-        shims = f"{root}/{recipe.name}/compilers"
-        build_prelude += building.through_ccache(ccache=cache.program, shims=shims, sources=source)
+        build_prelude += building.through_ccache(
+            shell,
+            ccache=cache.program,
+            shims=f"{root}/{recipe.name}/compilers",
+            sources=source,
+            includable=includable_patterns(recipe.sources.unusual_includes),
+        )
     build_prelude += building.enter(source) + audit.tracing
 
     context.log.note(f"building {recipe.title} with JOBS={jobs}")
@@ -109,15 +115,13 @@ def _ccache_settings(
     shell: Shell, recipe: Recipe, base: Base, cache: CompilerCache
 ) -> dict[str, str]:
     # What can change an object though every file that its compiler read is the same.
-    namespace = digest_of(
-        recipe.environment_key(base),
-        passed_digest(recipe.cell),
-        recipe.sources.header_names,
-    )
+    namespace = [recipe.environment_key(base), passed_digest(recipe.cell), recipe.sources.layout]
+    if base.sees_host_files:
+        namespace.append(recipe.sources.behind_links)
     settings = {
         "CCACHE_DIR": cache.folder,
         "CCACHE_TEMPDIR": f"{shell.scratch}/ccache",
-        "CCACHE_NAMESPACE": namespace,
+        "CCACHE_NAMESPACE": digest_of(namespace),
         # Sources are unpacked just before the build, and nothing edits them during it.
         "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
         "CCACHE_NOINODECACHE": "1",

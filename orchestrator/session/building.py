@@ -11,9 +11,18 @@ def enter(folder: str) -> str:
     return f"cd {shlex.quote(folder)} || exit\n"
 
 
-def through_ccache(*, ccache: str, shims: str, sources: str) -> str:
-    """Shell text that puts ccache in front of the compilers, with scripts kept in `shims`."""
-    return templates.render("compiler-cache.sh", ccache=ccache, shims=shims, sources=sources)
+def through_ccache(shell: Shell, *, ccache: str, shims: str, sources: str, includable: str) -> str:
+    """Shell text that puts ccache in front of the compilers, with scripts kept in `shims`.
+
+    `includable` holds patterns for `grep -E`, which match the paths that a source may include.
+    """
+    return templates.render(
+        "compiler-cache.sh",
+        ccache=ccache,
+        shims=shims,
+        sources=sources,
+        includable=shell.write("includable", includable),
+    )
 
 
 def remove_scratch(shell: Shell) -> None:

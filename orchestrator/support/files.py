@@ -1,23 +1,46 @@
 """Where the product keeps things, and how it writes them."""
 
+import atexit
+import hashlib
+import json
+import logging
 import os
 import secrets
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
+
+logger = logging.getLogger(__name__)
 
 _PACKAGE = Path(__file__).parent.parent
-# A wheel holds images/, suites/ and matrix.yaml inside the package; a checkout holds them beside it.
+# A wheel holds images/, suites/ and matrix.yaml inside the package; a checkout has them beside it.
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 
 
 def cache_dir(*parts: str) -> Path:
+    """A folder in the product's cache. If it cannot be made, one that lasts only for this run."""
     from platformdirs import user_cache_dir
 
-    path = Path(
-        os.environ.get("ORCHESTRATE_CACHE") or user_cache_dir("orchestrate"), *parts
-    ).absolute()
-    path.mkdir(parents=True, exist_ok=True)
+    root = Path(os.environ.get("ORCHESTRATE_CACHE") or user_cache_dir("orchestrate")).absolute()
+    path = root.joinpath(*parts)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        _warn_of_cache(root, error.strerror)
+        path = temporary_dir().joinpath(*parts)
+        path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+@cache
+def temporary_dir() -> Path:
+    """A private folder outside the cache, which is removed when the process ends."""
+    path = Path(tempfile.mkdtemp(prefix="orchestrate-"))
+    atexit.register(shutil.rmtree, path, ignore_errors=True)
     return path
 
 
@@ -34,5 +57,41 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Writes a file that is never seen half written."""
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    """Keeps JSON in the cache, with a checksum. It can be made again, so a failure only warns."""
+    body = json.dumps(record)
+    try:
+        write_text(path, f"{_checksum(body.encode())}\n{body}")
+    except OSError as error:
+        logger.warning("cannot write %s: %s", path, error.strerror)
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """What `write_record` kept. Empty if the file is missing, cut short or altered."""
+    try:
+        checksum, _, body = path.read_bytes().partition(b"\n")
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        logger.warning("cannot read %s: %s", path, error.strerror)
+        return {}
+    if checksum != _checksum(body).encode():
+        logger.info("%s is damaged or of another version, and is made again", path)
+        return {}
+    record: dict[str, Any] = json.loads(body)
+    return record
+
+
+def _checksum(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()
+
+
+@cache
+def _warn_of_cache(root: Path, reason: str) -> None:
+    """Cached, so that it is said once."""
+    logger.warning("cannot write in the cache %s: %s; using a temporary folder", root, reason)

@@ -1,28 +1,52 @@
 """Listing the files in a folder."""
 
 import os
+import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
 
 def matching(folder: Path, pattern: str) -> Iterator[str]:
-    """The files that a glob names, and those in the folders that it names."""
-    is_the_folder_itself = pattern.strip("./") == ""
-    paths = [folder] if is_the_folder_itself else folder.glob(pattern.rstrip("/"))
-    for path in paths:
-        name = path.relative_to(folder).as_posix()
+    """What a glob names, with each folder that it names replaced by what `walk` finds there."""
+    if pattern.strip("./") == "":
+        yield from walk(folder)
+        return
+    for path in folder.glob(pattern.rstrip("/")):
+        name = posixpath.normpath(path.relative_to(folder).as_posix())
         if path.is_dir() and not path.is_symlink():
-            for inner in walk(path):
-                yield os.path.normpath(f"{name}/{inner}")
+            yield from _walk_subfolder(str(path), name)
         else:
             yield name
 
 
 def walk(folder: Path) -> Iterator[str]:
-    """Every file and link below a folder, by its relative path. Links are not followed."""
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name != ".git"]
-        linked_folders = [name for name in folders if os.path.islink(f"{parent}/{name}")]
-        prefix = parent[len(str(folder)) + 1 :]
-        for name in names + linked_folders:
-            yield os.path.join(prefix, name)
+    """Every file, link and empty folder below a folder, by its relative path.
+
+    Links are not followed, and `.git` is not entered.
+    """
+    for entry in _entries(str(folder)):
+        yield from _walk_entry(entry, entry.name)
+
+
+def _walk_entry(entry: os.DirEntry[str], name: str) -> Iterator[str]:
+    if entry.name != ".git" and entry.is_dir(follow_symlinks=False):
+        yield from _walk_subfolder(entry.path, name)
+    else:
+        yield name
+
+
+def _walk_subfolder(path: str, name: str) -> Iterator[str]:
+    entries = _entries(path)
+    if not entries:
+        yield name
+    for entry in entries:
+        yield from _walk_entry(entry, f"{name}/{entry.name}")
+
+
+def _entries(path: str) -> list[os.DirEntry[str]]:
+    """A folder that cannot be read is named as an empty one, for the caller to look into."""
+    try:
+        with os.scandir(path) as entries:
+            return list(entries)
+    except OSError:
+        return []

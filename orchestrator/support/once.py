@@ -31,6 +31,7 @@ class Once(Generic[T]):
         self._errors: dict[Hashable, OrchestrateError] = {}
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The first caller with a key runs `make`. The others wait, and get what it got."""
         with self._locks[key]:
             if key in self._errors:
                 raise self._errors[key]

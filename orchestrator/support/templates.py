@@ -29,4 +29,5 @@ def _environment() -> jinja2.Environment:
 
 
 def render(name: str, **values: object) -> str:
+    """images/NAME.j2 with these values. The filters `sh`, `json` and `docker` quote one."""
     return _environment().get_template(f"{name}.j2").render(values)
