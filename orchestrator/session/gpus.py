@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from orchestrator.session.shell import Shell, exports
+from orchestrator.session.survey import list_gpus
 from orchestrator.support.errors import NoGpu
 from orchestrator.support.text import one_line
 
 
 def prove_gpus(shell: Shell, uuids: Sequence[str]) -> None:
     """Raises NoGpu unless the session sees these GPUs. Any others are hidden from its commands."""
-    listing = shell.ask("nvidia-smi -L")
+    listing = list_gpus(shell)
     shown = _count_gpus(listing)
     if shown < len(uuids) or not all(uuid in listing for uuid in uuids):
         raise _no_gpu(listing, len(uuids))

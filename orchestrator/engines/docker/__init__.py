@@ -1,4 +1,5 @@
 """Docker, and Podman through its Docker-compatible socket."""
 
-# By its top name first: two threads that enter the SDK through different submodules break each other's import.
+# The SDK is imported by its top name first. Two threads that enter it through different
+# submodules would break each other's import.
 import docker  # noqa: F401

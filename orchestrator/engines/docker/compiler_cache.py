@@ -2,68 +2,77 @@
 
 import io
 import tarfile
+import threading
 from typing import Any
 
 from docker.types import Mount
 
 from orchestrator.build import conda
-from orchestrator.build.recipe import ROOT, Base, Recipe
+from orchestrator.build.outcome import Base
+from orchestrator.build.recipe import ROOT, Recipe
 from orchestrator.build.steps import CompilerCache
-from orchestrator.engines.base import Job
-from orchestrator.engines.docker.client import translated
-from orchestrator.engines.shell import Shell
-from orchestrator.support.errors import OrchestrateError
-from orchestrator.support.once import Locks
+from orchestrator.engines.cache_files import cache_errors
+from orchestrator.engines.docker.containers import Session
+from orchestrator.engines.docker.store import Store
+from orchestrator.engines.waiting import call_cancellably
+from orchestrator.session.engine_scripts import ccache_works, replace_broken_ccache
+from orchestrator.support.cancellation import Cancellation
+from orchestrator.support.errors import Interrupted, OrchestrateError
+from orchestrator.support.log import Log
 
-FOLDER = f"{ROOT}/cache"
 LABEL = "orchestrate.cache"
-_PROGRAM = f"{FOLDER}/tool/bin/ccache"
-_installing = Locks()
+
+_FOLDER = f"{ROOT}/cache"
+_TOOL = f"{_FOLDER}/tool"
+_CACHE = CompilerCache(program=f"{_TOOL}/bin/ccache", folder=f"{_FOLDER}/objects")
 
 
-def mounts(recipe: Recipe) -> list[Any]:
-    mode = recipe.cell.settings.cache
-    volume = f"orchestrate-cache-{recipe.cache_name}"
-    return (
-        []
-        if mode == "off"
-        else [Mount(FOLDER, volume, read_only=mode == "readonly", labels={LABEL: "1"})]
-    )
+class CacheVolumes:
+    """One engine's compiler caches: a volume for each project."""
 
+    def __init__(self, store: Store, cancellation: Cancellation) -> None:
+        self._store = store
+        self._cancellation = cancellation
+        self._installing = threading.Lock()
 
-def prepare(
-    api: Any, shell: Shell, container: str, recipe: Recipe, base: Base, job: Job
-) -> CompilerCache | None:
-    """Without ccache a build is slower but no different, so its absence is only noted."""
-    mode = recipe.cell.settings.cache
-    if mode == "off":
-        return None
-    cache = CompilerCache(_PROGRAM, f"{FOLDER}/objects")
-    if _works(shell):
-        return cache
-    if mode == "readonly":
-        return None
-    with _installing[api]:
+    def mounts(self, recipe: Recipe) -> list[Any]:
+        mode = recipe.cell.settings.cache
+        if mode == "off":
+            return []
+        volume = f"orchestrate-cache-{recipe.cache_name}"
+        return [Mount(_FOLDER, volume, read_only=mode == "readonly", labels={LABEL: "1"})]
+
+    def prepare(
+        self, session: Session, recipe: Recipe, base: Base, log: Log
+    ) -> CompilerCache | None:
+        """Without ccache a build is slower but no different, so its absence is only noted."""
+        mode = recipe.cell.settings.cache
+        if mode == "off":
+            return None
+        if ccache_works(session.shell, _CACHE.program):
+            return _CACHE
+        if mode == "readonly":
+            return None
         try:
-            if not shell.ask(f"[ ! -d {FOLDER}/tool ] || echo present"):
-                _install(api, shell, container, base)
+            self._install(session, base)
+        except Interrupted:
+            raise
         except OrchestrateError as error:
-            job.log.note(str(error))
-    if _works(shell):
-        return cache
-    job.log.note("building without a compiler cache")
-    return None
+            log.note(str(error))
+        if ccache_works(session.shell, _CACHE.program):
+            return _CACHE
+        log.note("building without a compiler cache")
+        return None
 
-
-def _works(shell: Shell) -> bool:
-    return shell.ask(f"{_PROGRAM} --version").startswith("ccache version")
-
-
-def _install(api: Any, shell: Shell, container: str, base: Base) -> None:
-    staged = f"tool-{container[:12]}"
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w") as archive:
-        conda.pack(conda.ccache(base.platform), archive, staged)
-    with translated("cannot copy ccache in"):
-        api.put_archive(container, FOLDER, packed.getvalue())
-    shell.ask(f"cd {FOLDER} && if [ -d tool ]; then rm -rf {staged}; else mv {staged} tool; fi")
+    def _install(self, session: Session, base: Base) -> None:
+        staged = f"tool-{session.container[:12]}"
+        with self._installing, cache_errors():
+            if ccache_works(session.shell, _CACHE.program):
+                return
+            prefix = call_cancellably(lambda: conda.ccache(base.platform), self._cancellation)
+            packed = io.BytesIO()
+            with tarfile.open(fileobj=packed, mode="w") as archive:
+                conda.pack(prefix, archive, staged)
+            packed.seek(0)
+            self._store.put(session.container, _FOLDER, packed)
+            replace_broken_ccache(session.shell, f"{_FOLDER}/{staged}", _TOOL)

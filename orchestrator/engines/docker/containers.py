@@ -1,210 +1,189 @@
-"""Containers that hold a session: their start, their streams and their removal."""
+"""The containers that this process has on one engine: making, starting and removing them."""
 
-import contextlib
-import socket
-import struct
+import logging
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+import docker.errors
+
 from orchestrator.build.recipe import SCRATCH
-from orchestrator.engines.docker.client import translated
-from orchestrator.engines.duplex import Duplex
-from orchestrator.engines.shell import Shell, session_command
+from orchestrator.engines.docker.channel import ContainerChannel
+from orchestrator.engines.docker.errors import translated
+from orchestrator.session.channel import session_command
+from orchestrator.session.shell import Shell
 from orchestrator.support import owner
-from orchestrator.support.errors import EngineError, Interrupted, OutOfMemory, SessionEnded
+from orchestrator.support.cancellation import Cancellation
+from orchestrator.support.steps import cleaning_up, timed
+
+logger = logging.getLogger(__name__)
 
 OWNER = owner.LABEL
 DEADLINE = "orchestrate.deadline"
+
 _UNNEEDED_CAPABILITIES = ["AUDIT_WRITE", "MKNOD", "NET_RAW", "SETFCAP", "SETPCAP", "SYS_CHROOT"]
 _CLOSE_SECONDS = 4.5
 _KILL_SECONDS = 15
+_OVERDUE_SECONDS = 3600  # hosts' clocks may differ
+_GONE_OR_GOING = (404, 409)  # another run has found the same leftover
 
 
-class Attached:
-    """A container's standard streams."""
+@dataclass(frozen=True, kw_only=True)
+class ContainerSpec:
+    """What a container is made from. Whoever can reach the engine can read all of it."""
 
-    def __init__(self, containers: "Containers", container: str, has_gpus: bool) -> None:
-        self.container = container
-        self._has_gpus = has_gpus
-        self._containers = containers
-        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-        self._attachment = containers.api.attach_socket(container, params=streams)
-        self._socket = getattr(self._attachment, "_sock", self._attachment)
-        self._duplex = Duplex(self._socket)
+    image: str
+    lifetime: float
+    user: str | None = None  # None keeps the image's own
+    env: Mapping[str, str] = field(default_factory=dict)
+    network: str = ""
+    memory: int | None = None
+    shm_size: int | None = None
+    mounts: Sequence[Any] = ()
+    gpu_requests: Sequence[Any] = ()
+    security_options: Sequence[str] = ()
+    has_terminal: bool = False
 
-    def send(self, data: bytes) -> None:
-        with self._duplex.writing():
-            self._socket.sendall(data)
 
-    def end_input(self) -> None:
-        socket.socket.shutdown(
-            self._socket, socket.SHUT_WR
-        )  # a TLS socket's own would stop decrypting
+@dataclass(frozen=True, kw_only=True)
+class Session:
+    """A started container, and the shell that runs in it."""
 
-    def chunks(self) -> Iterator[bytes]:
-        with contextlib.closing(self._attachment._response):
-            while True:
-                with contextlib.suppress(TimeoutError):
-                    with self._duplex.reading(60):
-                        data = self._socket.recv(2**18)
-                    if not data:
-                        return
-                    yield data
-
-    def receive(self) -> Iterator[tuple[int, bytes]]:
-        """Without a terminal, each frame has a header: its stream's number, and its size."""
-        buffer = bytearray()
-        for data in self.chunks():
-            buffer += data
-            while len(buffer) >= 8 and len(buffer) >= (
-                end := 8 + struct.unpack_from(">I", buffer, 4)[0]
-            ):
-                yield buffer[0], bytes(buffer[8:end])
-                del buffer[:end]
-
-    def fate(self) -> EngineError:
-        api = self._containers.api
-        try:
-            with translated("the container ended in mid-run"):
-                api.wait(self.container, timeout=10)
-                state = api.inspect_container(self.container)["State"]
-                # An engine that is shutting down still answers for a moment after it has ended its containers.
-                time.sleep(0.5)
-                api.ping()
-        except EngineError as error:
-            return error
-        if state.get("OOMKilled"):
-            return OutOfMemory("the container ran out of memory and was killed")
-        return SessionEnded(f"the container was stopped in mid-run (status {state['ExitCode']})")
-
-    def close(self) -> None:
-        if self._has_gpus:  # the next suite must not meet this one's processes there
-            with contextlib.suppress(EngineError), translated("stopping a container"):
-                api = self._containers.api
-                api.post(
-                    f"{api.base_url}/v{api.api_version}/containers/{self.container}/kill",
-                    timeout=_KILL_SECONDS,
-                )
-        self._containers.remove(self.container)
+    container: str
+    shell: Shell
 
 
 class Containers:
-    """All that this process has on one engine."""
+    """Keeps track of its containers, so that `close` leaves none."""
 
-    def __init__(self, api: Any) -> None:
-        self.api = api
-        self._state = threading.Condition()
+    def __init__(self, api: Any, cancellation: Cancellation) -> None:
+        self._api = api
+        self._cancellation = cancellation
+        self._changed = threading.Condition()
         self._live: set[str] = set()
-        self._busy = 0
-        self._closed = False
+        self._requests_in_flight = 0
 
-    def session(
-        self, image: str, lifetime: float, holds_gpus: bool = False, **options: Any
-    ) -> tuple[Shell, str]:
-        container = self.create(image, session_command(lifetime), lifetime, **options)
-        try:
-            with translated("the container did not start"):
-                channel = Attached(self, container, holds_gpus)
-                self.api.start(container)
-        except EngineError:
-            self.remove(container)
-            raise
-        return Shell(channel, SCRATCH), container
+    @contextmanager
+    def session(self, spec: ContainerSpec) -> Iterator[Session]:
+        """Starts the session script in a new container."""
+        with self.created(spec, session_command(spec.lifetime)) as container:
+            channel = self.start(container, spec)
+            with Shell(channel, self._cancellation, scratch_parent=SCRATCH) as shell:
+                yield Session(container=container, shell=shell)
 
-    def create(
-        self,
-        image: str,
-        command: Sequence[str],
-        lifetime: float,
-        *,
-        env: Mapping[str, str] | None = None,
-        user: str | None = None,
-        terminal: bool = False,
-        **host_config: Any,
-    ) -> str:
-        config = self.api.create_host_config(
-            log_config={"type": "none"},  # output may be huge, or hold secrets
-            security_opt=["no-new-privileges", *host_config.pop("security_opt", ())],
-            cap_drop=_UNNEEDED_CAPABILITIES,
-            **host_config,
-        )
-        with self._state:
-            if self._closed:
-                raise Interrupted
-            self._busy += 1
+    @contextmanager
+    def created(self, spec: ContainerSpec, command: Sequence[str]) -> Iterator[str]:
+        """The id of a container that is not started, and that goes when the block ends."""
+        self._cancellation.check()
+        self._count_request(+1)
         try:
-            with translated("the container could not be made"):
-                container: str = self.api.create_container(
-                    image,
-                    entrypoint=list(command[:1]),
-                    command=list(command[1:]),
-                    stdin_open=True,
-                    tty=terminal,
-                    user=user,
-                    # Where the default runtime is nvidia's, an image's own value would expose every GPU.
-                    environment={
-                        **(
-                            {}
-                            if config.get("DeviceRequests")
-                            else {"NVIDIA_VISIBLE_DEVICES": "void"}
-                        ),
-                        **(env or {}),
-                    },
-                    labels={
-                        OWNER: owner.this_process(),
-                        DEADLINE: str(int(time.time() + lifetime)),
-                    },
-                    healthcheck={"test": ["NONE"]},
-                    stop_signal="SIGKILL",  # as process 1, the shell ignores SIGTERM
-                    host_config=config,
-                    use_config_proxy=False,
-                )["Id"]
-            with self._state:
+            container = self._create(spec, command)
+            with self._changed:
                 self._live.add(container)
-            return container
         finally:
-            self._done()
+            self._count_request(-1)
+        logger.info("made the container %.12s from %s", container, spec.image)
+        try:
+            yield container
+        finally:
+            self._remove_in_background(container)
 
-    def remove(self, container: str) -> None:
-        """Goes on behind the caller's back; `close` waits for it."""
-        with self._state:
+    def start(self, container: str, spec: ContainerSpec) -> ContainerChannel:
+        """Starts a container that `created` gave."""
+        with timed(f"starting the container {container:.12}"):
+            return ContainerChannel(self._api, container, partial(self._end, container, spec))
+
+    def remove_leftovers(self) -> None:
+        """Removes the containers of runs that died, and those long past their lifetime."""
+        with cleaning_up("removing leftover containers"), translated("cannot list them"):
+            for listed in self._api.containers(all=True, filters={"label": OWNER}):
+                if _is_leftover(listed["Labels"]):
+                    logger.info("the container %.12s is left from another run", listed["Id"])
+                    with self._changed:
+                        self._live.add(listed["Id"])
+                    self._remove_in_background(listed["Id"])
+
+    def close(self) -> None:
+        """Removes every container, and waits a few seconds at most for that."""
+        deadline = time.monotonic() + _CLOSE_SECONDS
+        with self._changed:
+            while self._live or self._requests_in_flight:
+                for container in list(self._live):
+                    self._remove_in_background(container)
+                if not self._changed.wait(deadline - time.monotonic()):
+                    logger.warning("the engine is slow to remove containers; the next run will")
+                    return
+
+    def _create(self, spec: ContainerSpec, command: Sequence[str]) -> str:
+        env = dict(spec.env)
+        if not spec.gpu_requests:
+            # Where nvidia is the default runtime, the image's own value would expose every GPU.
+            env["NVIDIA_VISIBLE_DEVICES"] = "void"
+        host_config = self._api.create_host_config(
+            log_config={"type": "none"},  # output may be huge, or hold secrets
+            security_opt=["no-new-privileges", *spec.security_options],
+            cap_drop=_UNNEEDED_CAPABILITIES,
+            network_mode=spec.network or None,
+            mem_limit=spec.memory,
+            memswap_limit=spec.memory,
+            shm_size=spec.shm_size,
+            mounts=list(spec.mounts) or None,
+            device_requests=list(spec.gpu_requests) or None,
+        )
+        deadline = int(time.time() + spec.lifetime)
+        with translated("the container could not be made"):
+            created = self._api.create_container(
+                spec.image,
+                entrypoint=list(command[:1]),
+                command=list(command[1:]),
+                stdin_open=True,
+                tty=spec.has_terminal,
+                user=spec.user,
+                environment=env,
+                labels={OWNER: owner.this_process(), DEADLINE: str(deadline)},
+                healthcheck={"test": ["NONE"]},
+                stop_signal="SIGKILL",  # as process 1, the shell ignores SIGTERM
+                host_config=host_config,
+                use_config_proxy=False,
+            )
+        return str(created["Id"])
+
+    def _end(self, container: str, spec: ContainerSpec) -> None:
+        if spec.gpu_requests:  # the next session on these GPUs must not meet this one's processes
+            with cleaning_up("stopping a container"), translated(container[:12]):
+                self._api.kill_within(container, _KILL_SECONDS)
+        self._remove_in_background(container)
+
+    def _remove_in_background(self, container: str) -> None:
+        with self._changed:
             if container not in self._live:
                 return
             self._live.remove(container)
-            self._busy += 1
+            self._count_request(+1)
         threading.Thread(target=self._remove, args=(container,), daemon=True).start()
 
     def _remove(self, container: str) -> None:
         try:
-            with contextlib.suppress(EngineError), translated("removing a container"):
-                self.api.remove_container(container, force=True, v=True)
+            with cleaning_up("removing a container"), translated(container[:12]):
+                try:
+                    self._api.remove_container(container, force=True, v=True)
+                except docker.errors.APIError as error:
+                    if error.status_code not in _GONE_OR_GOING:
+                        raise
         finally:
-            self._done()
+            self._count_request(-1)
 
-    def _done(self) -> None:
-        with self._state:
-            self._busy -= 1
-            self._state.notify_all()
+    def _count_request(self, change: int) -> None:
+        with self._changed:
+            self._requests_in_flight += change
+            self._changed.notify_all()
 
-    def remove_leftovers(self) -> None:
-        """Those of runs that died, and those that have outlived their own timeout."""
-        with contextlib.suppress(EngineError), translated("listing containers"):
-            for each in self.api.containers(all=True, filters={"label": OWNER}):
-                made_by, deadline = each["Labels"][OWNER], each["Labels"].get(DEADLINE, "")
-                if owner.is_dead(made_by) or (
-                    deadline.isdigit() and int(deadline) + 3600 < time.time()
-                ):
-                    with self._state:
-                        self._live.add(each["Id"])
-                    self.remove(each["Id"])
 
-    def close(self) -> None:
-        give_up = time.monotonic() + _CLOSE_SECONDS
-        with self._state:
-            self._closed = True
-            while (self._live or self._busy) and time.monotonic() < give_up:
-                for container in list(self._live):
-                    self.remove(container)
-                self._state.wait(give_up - time.monotonic())
+def _is_leftover(labels: Mapping[str, str]) -> bool:
+    deadline = labels.get(DEADLINE, "")
+    is_overdue = deadline.isdigit() and int(deadline) + _OVERDUE_SECONDS < time.time()
+    return is_overdue or owner.is_dead(labels[OWNER])

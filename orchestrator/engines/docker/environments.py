@@ -1,112 +1,120 @@
-"""What a cell's suites stand on: the base image, conda-forge's packages and `setup`."""
+"""What a build stands on: the base image, conda-forge's packages, and then `setup`."""
 
-import io
 import tarfile
 import tempfile
-from typing import Any, BinaryIO
+from contextlib import ExitStack
+from functools import partial
+from typing import BinaryIO
 
-from orchestrator.build import conda, packages, steps
-from orchestrator.build.recipe import ROOT, TOOLKIT, Base, Recipe
-from orchestrator.engines.base import Job
-from orchestrator.engines.docker.client import explain, translated
-from orchestrator.engines.docker.store import ACROSS_HOSTS, ENVIRONMENTS, Store
-from orchestrator.support import templates
-from orchestrator.support.errors import EngineError
+from orchestrator.build import conda, steps
+from orchestrator.build.outcome import Base, BuildContext
+from orchestrator.build.recipe import ROOT, TOOLKIT, Recipe
+from orchestrator.engines.docker.archives import add_text
+from orchestrator.engines.docker.containers import Containers, ContainerSpec
+from orchestrator.engines.docker.dockerfile import toolkit_dockerfile
+from orchestrator.engines.docker.store import ENVIRONMENTS, Store, StoredImage
+from orchestrator.engines.resources import HostResources
+from orchestrator.engines.waiting import call_cancellably
+from orchestrator.matrix.settings import Settings
+from orchestrator.session.channel import GRACE_SECONDS
+from orchestrator.session.engine_scripts import remove_scratch
+from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.once import Once
 from orchestrator.support.owner import scratch_dir
+from orchestrator.support.steps import timed
 
-_DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+def reruns_setup(settings: Settings) -> bool:
+    """Whether this run distrusts what `setup` made in earlier ones."""
+    return bool(settings.setup) and (settings.cache == "off" or settings.pull == "always")
+
+
+def environment_name(recipe: Recipe, base: Base) -> str:
+    return f"{ENVIRONMENTS}:{recipe.environment_key(base)}"
 
 
 class Environments:
-    def __init__(self, store: Store) -> None:
+    """Makes each environment at most once in a run, however many builds and hosts want it."""
+
+    def __init__(
+        self,
+        store: Store,
+        containers: Containers,
+        resources: HostResources,
+        cancellation: Cancellation,
+    ) -> None:
         self._store = store
-        self._made: Once[Any] = Once()
+        self._containers = containers
+        self._resources = resources
+        self._cancellation = cancellation
+        self._images: Once[StoredImage] = Once()
 
-    def get(self, recipe: Recipe, base: Base, job: Job) -> Any:
-        return self._made.get(
-            recipe.environment_key(base), lambda: self._environment(recipe, base, job)
+    def get(self, recipe: Recipe, base: Base, context: BuildContext) -> StoredImage:
+        if not recipe.cell.settings.setup:
+            return self._toolkit(recipe, base, context)
+        name = environment_name(recipe, base)
+        return self._images.get(name, partial(self._after_setup, name, recipe, base, context))
+
+    def _after_setup(
+        self, name: str, recipe: Recipe, base: Base, context: BuildContext
+    ) -> StoredImage:
+        peers = self._store.peers
+        with peers.locks[name]:
+            image = None
+            if not reruns_setup(recipe.cell.settings):
+                image = self._store.find(name) or self._store.copy_from_any_peer(name)
+            elif name in peers.setup_ran_on:
+                image = self._store.copy_from(peers.setup_ran_on[name], name)
+            if image is None:
+                image = self._run_setup(name, recipe, self._toolkit(recipe, base, context), context)
+                peers.setup_ran_on[name] = self._store
+            return image
+
+    def _run_setup(
+        self, name: str, recipe: Recipe, parent: StoredImage, context: BuildContext
+    ) -> StoredImage:
+        spec = ContainerSpec(
+            image=parent.id,
+            lifetime=steps.SETUP_SECONDS + GRACE_SECONDS,
+            user="0",
+            network=recipe.cell.settings.network,
         )
+        with ExitStack() as until_saved:
+            with self._resources.build_cores(context.rivals) as jobs:
+                context.on_stage("running setup")
+                session = until_saved.enter_context(self._containers.session(spec))
+                if recipe.setup_files:
+                    self._store.put(session.container, ROOT, recipe.setup_files.archive("setup"))
+                with timed(f"`setup` of {recipe.cell.id}"):
+                    steps.run_setup(session.shell, recipe, context, jobs)
+            remove_scratch(session.shell)
+            return self._store.commit(session.container, parent, name)
 
-    def _environment(self, recipe: Recipe, base: Base, job: Job) -> Any:
-        key = recipe.environment_key(base)
-        toolkit_key = recipe.toolkit_key(base)
-        if key == toolkit_key:
-            return self._toolkit(recipe, base, job)
-        with ACROSS_HOSTS[key]:
-            if self._store.find(f"{ENVIRONMENTS}:{key}") or self._store.copy_from_peer(
-                f"{ENVIRONMENTS}:{key}"
-            ):
-                return self._store.find(f"{ENVIRONMENTS}:{key}")
-            parent = self._toolkit(recipe, base, job)
-            with job.cores() as jobs:
-                job.stage("running setup")
-                shell, container = self._store.workbench(recipe, parent, steps.SETUP_SECONDS)
-                with shell:
-                    if recipe.setup_files:
-                        self._store.put(container, ROOT, recipe.setup_files.archive("setup"))
-                    steps.run_setup(shell, recipe, job, jobs)
-                    shell.ask(f"rm -rf {shell.scratch}")
-                    return self._store.find(
-                        self._store.commit(container, parent, ENVIRONMENTS, key)["Id"]
-                    )
-
-    def _toolkit(self, recipe: Recipe, base: Base, job: Job) -> Any:
+    def _toolkit(self, recipe: Recipe, base: Base, context: BuildContext) -> StoredImage:
         name = f"{ENVIRONMENTS}:{recipe.toolkit_key(base)}"
-        with self._store.locks[name]:
-            if found := self._store.find(name):
-                return found
-            with tempfile.TemporaryFile(dir=scratch_dir()) as context:
-                job.stage("fetching packages" if recipe.packages else "preparing the image")
-                _write_context(context, recipe, base)
-                job.stage("preparing the image")
-                with translated("cannot prepare the image"):
-                    options = {
-                        "rm": True,
-                        "forcerm": True,
-                        "use_config_proxy": False,
-                        "network_mode": "none",
-                    }
-                    for event in self._store.api.build(
-                        fileobj=context, custom_context=True, tag=name, decode=True, **options
-                    ):
-                        job.log.write(event.get("stream", ""))
-                        if "error" in event:
-                            raise EngineError(
-                                f"cannot prepare the image: {explain(event['error'])}"
-                            )
-            return self._store.find(name)
+
+        def find_or_make() -> StoredImage:
+            return self._store.find(name) or self._make_toolkit(name, recipe, base, context)
+
+        return self._images.get(name, find_or_make)
+
+    def _make_toolkit(
+        self, name: str, recipe: Recipe, base: Base, context: BuildContext
+    ) -> StoredImage:
+        with tempfile.TemporaryFile(dir=scratch_dir()) as build_context:
+            if recipe.packages:
+                context.on_stage("fetching packages")
+            with timed(f"fetching and packing the packages of {name}"):
+                write = partial(_write_build_context, build_context, recipe, base)
+                call_cancellably(write, self._cancellation)
+            context.on_stage("preparing the image")
+            return self._store.build(name, build_context, context.log)
 
 
-def dockerfile(recipe: Recipe, base: Base, parent: str) -> str:
-    has_toolkit = recipe.cell.settings.toolkit == "conda"
-    inherited = {"PATH": _DEFAULT_PATH, **base.env}
-    variables = (
-        packages.search_paths(TOOLKIT, base.platform, has_toolkit, inherited)
-        if recipe.packages
-        else {}
-    )
-    if recipe.keep_compat:
-        compat = f"{TOOLKIT}/cuda-compat" if has_toolkit else "/usr/local/cuda/compat"
-        rest = (inherited | variables).get("LD_LIBRARY_PATH")
-        variables["LD_LIBRARY_PATH"] = f"{compat}:{rest}" if rest else compat
-    prepare = templates.render("prepare.sh", root=ROOT, keep_compat=recipe.keep_compat)
-    values = {"packages": recipe.packages, "prepare": prepare.strip(), "variables": variables}
-    return templates.render(
-        "environment.Dockerfile", base=parent, user=base.user, root=ROOT, **values
-    )
-
-
-def _write_context(context: BinaryIO, recipe: Recipe, base: Base) -> None:
-    with tarfile.open(fileobj=context, mode="w") as archive:
-        content = dockerfile(recipe, base, base.id).encode()
-        entry = tarfile.TarInfo("Dockerfile")
-        entry.size = len(content)
-        archive.addfile(entry, io.BytesIO(content))
+def _write_build_context(file: BinaryIO, recipe: Recipe, base: Base) -> None:
+    with tarfile.open(fileobj=file, mode="w") as archive:
+        add_text(archive, "Dockerfile", toolkit_dockerfile(recipe, base, base.id))
         if recipe.packages:
-            conda.pack(
-                conda.install(recipe.packages, base.platform, recipe.cell.cuda, TOOLKIT),
-                archive,
-                "toolkit",
-            )
-    context.seek(0)
+            prefix = conda.install(recipe.packages, base.platform, recipe.cell.cuda, TOOLKIT)
+            conda.pack(prefix, archive, "toolkit")
+    file.seek(0)

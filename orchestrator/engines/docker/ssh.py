@@ -1,4 +1,4 @@
-"""Reaches an ssh:// engine as the `docker` command does, so that the user's ssh settings all apply.
+"""Reaches an ssh:// engine as the `docker` command does, so that the user's ssh settings apply.
 
 The SDK's own transport needs paramiko, which ignores ProxyJump and would slow every start.
 """
@@ -19,71 +19,60 @@ _SECONDS_BETWEEN_LOGINS = 0.05  # sshd drops logins beyond ten at once
 class Tunnel:
     """A local socket. Each connection to it becomes the standard streams of one `ssh`."""
 
-    def __init__(self, address: str, timeout: int) -> None:
-        url = urlsplit(address)
-        options = [
-            "-T",
-            "-o",
-            "BatchMode=yes",
-            "-o",
-            f"ConnectTimeout={timeout}",
-            "-o",
-            "ServerAliveInterval=15",
-        ]
-        options += [
-            *(["-p", str(url.port)] if url.port else []),
-            *(["-l", url.username] if url.username else []),
-        ]
-        self._command = [
-            "ssh",
-            *options,
-            "--",
-            url.hostname or "",
-            "docker",
-            "system",
-            "dial-stdio",
-        ]
-        self._folder = tempfile.TemporaryDirectory(
-            prefix="orchestrate-"
-        )  # short, because socket paths are
+    def __init__(self, address: str, login_seconds: int) -> None:
+        self._command = _ssh_command(address, login_seconds)
+        # Not in the cache folder, since the path of a socket must be short.
+        self._folder = tempfile.TemporaryDirectory(prefix="orchestrate-")
         self._errors = Path(self._folder.name, "errors")
-        self.address = f"unix://{self._folder.name}/socket"
-        self._listener = socket.create_server(
-            self.address.removeprefix("unix://"), family=socket.AF_UNIX, backlog=128
-        )
+        path = f"{self._folder.name}/socket"
+        self.address = f"unix://{path}"
+        self._listener = socket.create_server(path, family=socket.AF_UNIX, backlog=128)
         self._clients: list[subprocess.Popen[bytes]] = []
         threading.Thread(target=self._serve, daemon=True).start()
 
-    def _serve(self) -> None:
-        while True:
-            connection, _ = self._listener.accept()
-            with connection, self._errors.open("a", encoding="utf-8") as errors:
-                streams = connection.fileno()
-                try:
-                    # In its own session, so that Ctrl-C leaves it to carry the clean-up.
-                    client = subprocess.Popen(
-                        self._command,
-                        stdin=streams,
-                        stdout=streams,
-                        stderr=errors,
-                        start_new_session=True,
-                    )
-                    self._clients = [
-                        client,
-                        *(each for each in self._clients if each.poll() is None),
-                    ]
-                except OSError as error:
-                    errors.write(f"cannot run ssh: {error}")
-            time.sleep(_SECONDS_BETWEEN_LOGINS)
-
-    def complaint(self) -> str:
-        return (
-            one_line(self._errors.read_text(encoding="utf-8", errors="replace"))
-            if self._errors.exists()
-            else ""
-        )
+    def error_output(self) -> str:
+        """What `ssh` has said, on one line."""
+        if not self._errors.exists():
+            return ""
+        return one_line(self._errors.read_text(encoding="utf-8", errors="replace"))
 
     def close(self) -> None:
         for client in self._clients:
             client.kill()
+            client.wait()
         self._folder.cleanup()
+
+    def _serve(self) -> None:
+        while True:
+            connection, _ = self._listener.accept()
+            with connection:
+                self._log_in(connection)
+            time.sleep(_SECONDS_BETWEEN_LOGINS)
+
+    def _log_in(self, connection: socket.socket) -> None:
+        with self._errors.open("a", encoding="utf-8") as errors:
+            try:
+                client = subprocess.Popen(
+                    self._command,
+                    stdin=connection.fileno(),
+                    stdout=connection.fileno(),
+                    stderr=errors,
+                    start_new_session=True,  # Ctrl-C must leave it to carry the clean-up
+                )
+            except OSError as error:
+                errors.write(f"cannot run ssh: {error}")
+                return
+        running = [other for other in self._clients if other.poll() is None]
+        self._clients = [client, *running]
+
+
+def _ssh_command(address: str, login_seconds: int) -> list[str]:
+    url = urlsplit(address)
+    command = ["ssh", "-T"]
+    for option in ("BatchMode=yes", f"ConnectTimeout={login_seconds}", "ServerAliveInterval=15"):
+        command += ["-o", option]
+    if url.port:
+        command += ["-p", str(url.port)]
+    if url.username:
+        command += ["-l", url.username]
+    return [*command, "--", url.hostname or "", "docker", "system", "dial-stdio"]

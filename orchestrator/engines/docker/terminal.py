@@ -7,48 +7,57 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
-from orchestrator.engines.docker.client import translated
-from orchestrator.engines.docker.containers import Attached
+from orchestrator.engines.docker.channel import ContainerChannel
+from orchestrator.engines.docker.errors import translated
+from orchestrator.session.channel import STDOUT
 
 
 def is_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def converse(api: Any, channel: Attached) -> int:
-    """Starts the container, and gives its exit status."""
-
-    def forward_input() -> None:
-        with contextlib.suppress(OSError):
-            while data := os.read(sys.stdin.fileno(), 4096):
-                channel.send(data)
-            channel.end_input()
-
-    def resize(*_: object) -> None:
-        columns, lines = shutil.get_terminal_size()
-        with contextlib.suppress(OSError):  # the SDK's errors among them: the shell may have ended
-            api.resize(channel.container, height=lines, width=columns)
-
+def join(api: Any, channel: ContainerChannel) -> int:
+    """Carries input and output until the container ends, and gives its exit status."""
+    threading.Thread(target=_forward_input, args=(channel,), daemon=True).start()
     with translated("the shell"):
-        api.start(channel.container)
-        threading.Thread(target=forward_input, daemon=True).start()
         if is_terminal():
-            resize()
-            signal.signal(signal.SIGWINCH, resize)
-        with _raw() if is_terminal() else contextlib.nullcontext():
-            for stream, data in (
-                ((1, each) for each in channel.chunks()) if is_terminal() else channel.receive()
-            ):
-                output = sys.stdout.buffer if stream == 1 else sys.stderr.buffer
-                output.write(data)
-                output.flush()
+            _follow_window_size(api, channel.container)
+            with _raw_mode():
+                for chunk in channel.receive_raw():
+                    _show(sys.stdout.buffer, chunk)
+        else:
+            for stream, chunk in channel.receive():
+                _show(sys.stdout.buffer if stream == STDOUT else sys.stderr.buffer, chunk)
         return int(api.wait(channel.container)["StatusCode"])
 
 
+def _forward_input(channel: ContainerChannel) -> None:
+    with contextlib.suppress(OSError):  # the container has ended
+        while typed := os.read(sys.stdin.fileno(), 4096):
+            channel.send(typed)
+        channel.end_input()
+
+
+def _show(output: BinaryIO, chunk: bytes) -> None:
+    output.write(chunk)
+    output.flush()
+
+
+def _follow_window_size(api: Any, container: str) -> None:
+    def resize(*_: object) -> None:
+        columns, lines = shutil.get_terminal_size()
+        with contextlib.suppress(OSError):  # the SDK's errors too: the shell may have ended
+            api.resize(container, height=lines, width=columns)
+
+    resize()
+    signal.signal(signal.SIGWINCH, resize)
+
+
 @contextlib.contextmanager
-def _raw() -> Iterator[None]:
+def _raw_mode() -> Iterator[None]:
+    # Windows has neither module.
     import termios
     import tty
 

@@ -4,69 +4,28 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from orchestrator.build.outcome import Image
 from orchestrator.build.recipe import SCRATCH
-from orchestrator.engines.base import Request
+from orchestrator.engines.interface import Needs
 from orchestrator.engines.kubernetes.nodes import GPU
+from orchestrator.session.engine_scripts import pod_keeper
 from orchestrator.support import owner
 
 OWNER = owner.LABEL
-STARTED = f"{SCRATCH}/started"
+CONTAINER = "suite"
+ENTERED_MARKER = f"{SCRATCH}/started"
+
+# A pod ends if nobody enters it in this time, so that a killed run's queued pods hold no GPU.
 _SECONDS_TO_CONNECT = 45
 _SECONDS_KEPT = 20
 
 
-def job(
-    name: str, image: str, always_pull: bool, request: Request, selector: Mapping[str, str]
-) -> dict[str, Any]:
-    settings = request.cell.settings
-    cluster = settings.kubernetes
-    lifetime = math.ceil(request.lifetime)
-    limits = {
-        **({"memory": str(settings.memory)} if settings.memory else {}),
-        **cluster.resources.get("limits", {}),
-        **({GPU: str(len(request.devices))} if request.devices else {}),
-    }
-    # It ends soon if nobody connects, so that a killed run's queued pods hold no GPU.
-    keeper = f"sleep {_SECONDS_TO_CONNECT} && [ -e {STARTED} ] && sleep {lifetime}; exit 0"
-    container = {
-        "name": "suite",
-        "image": image,
-        "imagePullPolicy": "Always" if always_pull else "IfNotPresent",
-        "command": ["/bin/sh", "-c", keeper],
-        "env": [] if request.devices else [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}],
-        "resources": {"limits": limits, "requests": cluster.resources.get("requests", {})},
-        "securityContext": {
-            "allowPrivilegeEscalation": False,
-            "capabilities": {"drop": ["NET_RAW", "MKNOD"]},
-        },
-        "volumeMounts": [{"name": "shm", "mountPath": "/dev/shm"}],
-    }
-    tolerations = [
-        {
-            key: int(value) if key == "tolerationSeconds" and value.isdigit() else value
-            for key, value in each.items()
-        }
-        for each in cluster.tolerations
-    ]
-    if request.devices:
-        tolerations.append({"key": GPU, "operator": "Exists", "effect": "NoSchedule"})
+def job(name: str, image: Image, needs: Needs, selector: Mapping[str, str]) -> dict[str, Any]:
+    """`selector` holds the labels of the nodes that have the wanted kind of GPU."""
+    queue_timeout = needs.cell.settings.kubernetes.queue_timeout
     metadata = {
         "labels": {OWNER: owner.this_process()},
-        "annotations": {"orchestrate.cell": request.cell.id, "orchestrate.suite": request.suite},
-    }
-    pod = {
-        "restartPolicy": "Never",
-        "automountServiceAccountToken": False,
-        "enableServiceLinks": False,
-        "terminationGracePeriodSeconds": 1,
-        "nodeSelector": {**cluster.node_selector, **selector},
-        "tolerations": tolerations,
-        "imagePullSecrets": [{"name": each} for each in cluster.pull_secrets],
-        "containers": [container],
-        "volumes": [
-            {"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": str(settings.shm_size)}}
-        ],
-        **({"runtimeClassName": cluster.runtime_class} if cluster.runtime_class else {}),
+        "annotations": {"orchestrate.cell": needs.cell.id, "orchestrate.suite": needs.suite},
     }
     return {
         "apiVersion": "batch/v1",
@@ -74,10 +33,73 @@ def job(
         "metadata": {"name": name, **metadata},
         "spec": {
             "backoffLimit": 0,
-            "activeDeadlineSeconds": math.ceil(cluster.queue_timeout)
-            + lifetime
+            "activeDeadlineSeconds": math.ceil(queue_timeout + needs.lifetime)
             + _SECONDS_TO_CONNECT,
             "ttlSecondsAfterFinished": _SECONDS_KEPT,
-            "template": {"metadata": metadata, "spec": pod},
+            "template": {"metadata": metadata, "spec": _pod(image, needs, selector)},
         },
     }
+
+
+def resources(needs: Needs) -> dict[str, dict[str, str]]:
+    """The pod's requests and limits."""
+    settings = needs.cell.settings
+    limits = {}
+    if settings.memory:
+        limits["memory"] = str(settings.memory)
+    limits |= settings.kubernetes.resources.get("limits", {})
+    if needs.gpus:
+        limits[GPU] = str(needs.gpus)
+    return {"limits": limits, "requests": settings.kubernetes.resources.get("requests", {})}
+
+
+def _pod(image: Image, needs: Needs, selector: Mapping[str, str]) -> dict[str, Any]:
+    cluster = needs.cell.settings.kubernetes
+    shared_memory = {"medium": "Memory", "sizeLimit": str(needs.cell.settings.shm_size)}
+    pod = {
+        "restartPolicy": "Never",
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "terminationGracePeriodSeconds": 1,
+        "nodeSelector": {**cluster.node_selector, **selector},
+        "tolerations": _tolerations(needs),
+        "imagePullSecrets": [{"name": secret} for secret in cluster.pull_secrets],
+        "containers": [_container(image, needs)],
+        "volumes": [{"name": "shm", "emptyDir": shared_memory}],
+    }
+    if cluster.runtime_class:
+        pod["runtimeClassName"] = cluster.runtime_class
+    return pod
+
+
+def _container(image: Image, needs: Needs) -> dict[str, Any]:
+    # A tag moves when `setup` runs again. One with no digest moves with each `build --push`.
+    tag_may_move = bool(needs.cell.settings.setup) or not image.digest
+    env = []
+    if not needs.gpus:
+        env.append({"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"})
+    return {
+        "name": CONTAINER,
+        "image": image.reference,
+        "imagePullPolicy": "Always" if tag_may_move else "IfNotPresent",
+        "command": pod_keeper(ENTERED_MARKER, _SECONDS_TO_CONNECT, math.ceil(needs.lifetime)),
+        "env": env,
+        "resources": resources(needs),
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "capabilities": {"drop": ["NET_RAW", "MKNOD"]},
+        },
+        "volumeMounts": [{"name": "shm", "mountPath": "/dev/shm"}],
+    }
+
+
+def _tolerations(needs: Needs) -> list[dict[str, Any]]:
+    tolerations = []
+    for written in needs.cell.settings.kubernetes.tolerations:
+        toleration: dict[str, Any] = dict(written)
+        if written.get("tolerationSeconds", "").isdigit():  # the matrix file's values are all text
+            toleration["tolerationSeconds"] = int(written["tolerationSeconds"])
+        tolerations.append(toleration)
+    if needs.gpus:
+        tolerations.append({"key": GPU, "operator": "Exists", "effect": "NoSchedule"})
+    return tolerations

@@ -14,6 +14,7 @@ from orchestrator.engines.local.workspaces import LocalImage
 from orchestrator.engines.resources import HostResources
 from orchestrator.session.engine_scripts import script_command
 from orchestrator.session.shell import QUERY_SECONDS
+from orchestrator.session.survey import survey_gpus
 from orchestrator.support.errors import EngineError, Interrupted, OrchestrateError
 from orchestrator.support.steps import timed
 
@@ -31,7 +32,7 @@ class LocalRunner:
                 timed("surveying the GPUs"),
                 self._sessions.start(toolkit=None, lifetime=QUERY_SECONDS) as shell,
             ):
-                found = hardware.parse_survey(shell.ask(hardware.SURVEY_SCRIPT))
+                found = hardware.parse_survey(survey_gpus(shell))
         except Interrupted:
             raise
         except OrchestrateError as error:

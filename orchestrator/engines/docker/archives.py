@@ -1,0 +1,20 @@
+"""Small pieces of the tar files that are sent to an engine."""
+
+import io
+import tarfile
+
+
+def add_text(archive: tarfile.TarFile, name: str, text: str) -> None:
+    """Adds a file that anyone may read."""
+    content = text.encode(errors="surrogateescape")
+    entry = tarfile.TarInfo(name)
+    entry.size = len(content)
+    archive.addfile(entry, io.BytesIO(content))
+
+
+def add_open_folder(archive: tarfile.TarFile, name: str) -> None:
+    """Adds a folder from which anyone may remove files."""
+    entry = tarfile.TarInfo(name)
+    entry.type = tarfile.DIRTYPE
+    entry.mode = 0o777
+    archive.addfile(entry)

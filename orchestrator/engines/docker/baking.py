@@ -1,0 +1,155 @@
+"""Makes a recipe's image: its sources and what its `build` makes of them, on its environment."""
+
+from contextlib import ExitStack
+from functools import partial
+from typing import BinaryIO
+
+from orchestrator.build import steps
+from orchestrator.build.outcome import Base, BuildContext, BuildFailure, Image
+from orchestrator.build.recipe import Recipe
+from orchestrator.build.snapshots import Snapshot, snapshot_of
+from orchestrator.build.sources import digest_of
+from orchestrator.engines.docker.compiler_cache import CacheVolumes
+from orchestrator.engines.docker.containers import Containers, ContainerSpec, Session
+from orchestrator.engines.docker.environments import Environments
+from orchestrator.engines.docker.store import ENVIRONMENTS, SUITES, Store, StoredImage
+from orchestrator.engines.resources import HostResources
+from orchestrator.model.problems import Problem, ProblemKind
+from orchestrator.session.channel import GRACE_SECONDS, session_command
+from orchestrator.session.engine_scripts import change_owner, remove_scratch
+from orchestrator.support.cancellation import Cancellation
+from orchestrator.support.errors import OutOfMemory
+from orchestrator.support.once import Once
+from orchestrator.support.steps import timed
+
+_COPY_SECONDS = 3600
+
+
+def source_folder(recipe: Recipe) -> str:
+    """Where the recipe's image holds the suite's `path`."""
+    return f"{SUITES}/{recipe.folder}"
+
+
+def as_image(name: str, stored: StoredImage, recipe: Recipe, seconds: float = 0.0) -> Image:
+    return Image(
+        reference=name, digest=stored.id, source=source_folder(recipe), build_seconds=seconds
+    )
+
+
+class Baker:
+    """Makes new images on one engine. The builder decides whether one is needed."""
+
+    def __init__(
+        self,
+        store: Store,
+        containers: Containers,
+        resources: HostResources,
+        cancellation: Cancellation,
+    ) -> None:
+        self.environments = Environments(store, containers, resources, cancellation)
+        self._store = store
+        self._containers = containers
+        self._resources = resources
+        self._caches = CacheVolumes(store, cancellation)
+        self._snapshots: Once[Snapshot] = Once()
+        self._snapshot_images: Once[StoredImage] = Once()
+
+    def bake(
+        self, name: str, recipe: Recipe, base: Base, context: BuildContext
+    ) -> Image | BuildFailure:
+        # The sources are packed first, since the user may edit on during a long setup.
+        with self.pack_sources(recipe) as sources:
+            parent = self.environments.get(recipe, base, context)
+            if snapshot := self._snapshot(recipe):
+                parent = self._with_snapshot(parent, snapshot, context)
+            if not recipe.commands:
+                context.on_stage("baking the image")
+                stored = self._add_files(name, parent, sources, recipe, base.user)
+                return as_image(name, stored, recipe)
+            try:
+                return self._compile(name, parent, sources, recipe, base, context)
+            except OutOfMemory as error:
+                problem = Problem(kind=ProblemKind.BUILD_FAILED, message=str(error))
+                return BuildFailure(problems=(problem,))
+
+    def pack_sources(self, recipe: Recipe) -> BinaryIO:
+        """A tar file of the sources, or of those that a snapshot lacks."""
+        if snapshot := self._snapshot(recipe):
+            return recipe.sources.archive(recipe.folder, snapshot.changed)
+        return recipe.sources.archive(recipe.folder)
+
+    def _compile(
+        self,
+        name: str,
+        parent: StoredImage,
+        sources: BinaryIO,
+        recipe: Recipe,
+        base: Base,
+        context: BuildContext,
+    ) -> Image | BuildFailure:
+        spec = ContainerSpec(
+            image=parent.id,
+            lifetime=recipe.timeout + GRACE_SECONDS,
+            user="0",
+            network=recipe.cell.settings.network,
+            mounts=self._caches.mounts(recipe),
+        )
+        with ExitStack() as until_saved:
+            with self._resources.build_cores(context.rivals) as jobs:
+                context.on_stage(f"building {recipe.title}")
+                session = until_saved.enter_context(self._containers.session(spec))
+                self._store.put(session.container, SUITES, sources)
+                cache = self._caches.prepare(session, recipe, base, context.log)
+                with timed(f"building {recipe.title} for {recipe.cell.id}"):
+                    outcome = steps.compile_sources(
+                        session.shell, recipe, base, context, root=SUITES, cache=cache, jobs=jobs
+                    )
+            if isinstance(outcome, BuildFailure):
+                return outcome
+            stored = self._save(session, name, parent, recipe, base.user)
+            return as_image(name, stored, recipe, outcome)
+
+    def _add_files(
+        self, name: str, parent: StoredImage, sources: BinaryIO, recipe: Recipe, user: str
+    ) -> StoredImage:
+        if not user:
+            return self._unpack_onto(parent, sources, name)
+        spec = ContainerSpec(image=parent.id, lifetime=_COPY_SECONDS, user="0")
+        with self._containers.session(spec) as session:
+            self._store.put(session.container, SUITES, sources)
+            return self._save(session, name, parent, recipe, user)
+
+    def _save(
+        self, session: Session, name: str, parent: StoredImage, recipe: Recipe, user: str
+    ) -> StoredImage:
+        if user:  # builds run as root, and tests as the image's own user
+            change_owner(session.shell, f"{SUITES}/{recipe.name}", user)
+        remove_scratch(session.shell)
+        return self._store.commit(session.container, parent, name)
+
+    def _unpack_onto(self, parent: StoredImage, archive: BinaryIO, name: str) -> StoredImage:
+        """An image with more files. No command runs, so the container is never started."""
+        spec = ContainerSpec(image=parent.id, lifetime=_COPY_SECONDS, user="0")
+        with self._containers.created(spec, session_command(spec.lifetime)) as container:
+            self._store.put(container, SUITES, archive)
+            return self._store.commit(container, parent, name)
+
+    def _snapshot(self, recipe: Recipe) -> Snapshot | None:
+        if not recipe.uses_snapshot:
+            return None
+        key = (recipe.folder, recipe.sources.digest)
+        return self._snapshots.get(key, partial(snapshot_of, recipe))
+
+    def _with_snapshot(
+        self, environment: StoredImage, snapshot: Snapshot, context: BuildContext
+    ) -> StoredImage:
+        name = f"{ENVIRONMENTS}:{digest_of(environment.id, snapshot.archive.name)}"
+
+        def find_or_make() -> StoredImage:
+            if image := self._store.find(name):
+                return image
+            context.on_stage("copying the sources")
+            with snapshot.archive.open("rb") as archive:
+                return self._unpack_onto(environment, archive, name)
+
+        return self._snapshot_images.get(name, find_or_make)

@@ -1,0 +1,106 @@
+"""Finds a recipe's image on this host, on another or in the registry, or else has it made."""
+
+import logging
+from dataclasses import replace
+from functools import partial
+
+from orchestrator.build.outcome import Base, BuildContext, BuildFailure, Image
+from orchestrator.build.recipe import Recipe, base_by_name
+from orchestrator.engines.cache_files import cache_errors
+from orchestrator.engines.docker.baking import Baker, as_image
+from orchestrator.engines.docker.bases import fetch_base
+from orchestrator.engines.docker.dockerfile import toolkit_dockerfile
+from orchestrator.engines.docker.environments import environment_name, reruns_setup
+from orchestrator.engines.docker.errors import Refusal
+from orchestrator.engines.docker.store import CELLS, Store, StoredImage
+from orchestrator.engines.rebuilds import log_rebuild
+from orchestrator.matrix.cells import Cell
+from orchestrator.support import files
+from orchestrator.support.once import Once
+
+logger = logging.getLogger(__name__)
+
+
+class DockerBuilder:
+    """The Builder of a Docker or Podman host."""
+
+    def __init__(self, store: Store, baker: Baker) -> None:
+        self._store = store
+        self._baker = baker
+        self._bases: Once[Base] = Once()
+        self._pushed: Once[None] = Once()
+
+    def adapt(self, cell: Cell) -> tuple[Cell, str]:
+        return cell, ""
+
+    def base(self, cell: Cell, context: BuildContext) -> Base:
+        return self._bases.get(cell.settings.image, partial(fetch_base, self._store, cell, context))
+
+    def build(self, recipe: Recipe, base: Base, context: BuildContext) -> Image | BuildFailure:
+        dockerfile = toolkit_dockerfile(recipe, base, base.reference)
+        files.write_text(context.file(f"{recipe.name}.Dockerfile"), dockerfile)
+        name = f"{CELLS}:{recipe.tag(base)}"
+        with self._store.peers.locks[name], cache_errors():
+            if stored := self._find(name, recipe, base, context):
+                logger.info("reusing %s for %s of %s", name, recipe.title, recipe.cell.id)
+                context.log.note(f"reusing {name}")
+                return as_image(name, stored, recipe)
+            log_rebuild(recipe, base)
+            return self._baker.bake(name, recipe, base, context)
+
+    def push(self, image: Image, recipe: Recipe, repository: str, context: BuildContext) -> Image:
+        def push_as(tag: str) -> None:
+            self._store.tag(image.digest, repository, tag)
+            self._store.registries.push(repository, tag, context.log)
+
+        own_tag = image.reference.rpartition(":")[2]
+        # The second tag is for machines that cannot learn the base image's content.
+        for tag in (own_tag, recipe.tag(base_by_name(recipe.cell))):
+            self._pushed.get((repository, tag), partial(push_as, tag))
+        return replace(image, reference=f"{repository}:{own_tag}")
+
+    def _find(
+        self, name: str, recipe: Recipe, base: Base, context: BuildContext
+    ) -> StoredImage | None:
+        environment = self._required_environment(recipe, base, context)
+
+        def is_current(image: StoredImage) -> bool:
+            return environment is None or image.stands_on(environment)
+
+        image = self._store.find(name)
+        if image and is_current(image):
+            return image
+        for peer, image in self._store.find_on_peers(name).items():
+            if is_current(image) and (copied := self._store.copy_from(peer, name)):
+                return copied
+        settings = recipe.cell.settings
+        if settings.registry and not reruns_setup(settings):
+            return self._pull(settings.registry, recipe.tag(base), context)
+        return None
+
+    def _required_environment(
+        self, recipe: Recipe, base: Base, context: BuildContext
+    ) -> StoredImage | None:
+        """What an image must stand on to be reused, if anything.
+
+        `setup` may give another result when it runs again, and then earlier builds are stale.
+        """
+        settings = recipe.cell.settings
+        if reruns_setup(settings):
+            self._baker.pack_sources(recipe).close()  # before the user edits on
+            return self._baker.environments.get(recipe, base, context)
+        if not settings.setup or settings.registry:  # a pushed image has its pusher's `setup`
+            return None
+        name = environment_name(recipe, base)
+        return self._store.find(name) or next(iter(self._store.find_on_peers(name).values()), None)
+
+    def _pull(self, repository: str, tag: str, context: BuildContext) -> StoredImage | None:
+        context.on_stage(f"looking in {repository}")
+        try:
+            self._store.registries.pull(f"{repository}:{tag}", context.log)
+        except Refusal as error:
+            context.log.note(str(error))
+            context.on_stage(f"{error}; building it here")
+            return None
+        self._store.tag(f"{repository}:{tag}", CELLS, tag)
+        return self._store.get(f"{CELLS}:{tag}")

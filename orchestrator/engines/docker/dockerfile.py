@@ -1,0 +1,36 @@
+"""The Dockerfile that adds conda-forge's packages to a base image."""
+
+from orchestrator.build import packages
+from orchestrator.build.outcome import Base
+from orchestrator.build.recipe import ROOT, TOOLKIT, Recipe
+from orchestrator.support import templates
+
+_DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+def toolkit_dockerfile(recipe: Recipe, base: Base, parent: str) -> str:
+    """`parent` is the name or the id by which it refers to the base image."""
+    prepare = templates.render("prepare.sh", root=ROOT, keep_compat=recipe.keep_compat)
+    return templates.render(
+        "environment.Dockerfile",
+        base=parent,
+        user=base.user,
+        root=ROOT,
+        packages=recipe.packages,
+        prepare=prepare.strip(),
+        variables=_search_paths(recipe, base),
+    )
+
+
+def _search_paths(recipe: Recipe, base: Base) -> dict[str, str]:
+    has_toolkit = recipe.cell.settings.toolkit == "conda"
+    inherited = {"PATH": _DEFAULT_PATH, **base.env}
+    variables = {}
+    if recipe.packages:
+        variables = packages.search_paths(TOOLKIT, base.platform, has_toolkit, inherited)
+    if recipe.keep_compat:
+        folders = [f"{TOOLKIT}/cuda-compat" if has_toolkit else "/usr/local/cuda/compat"]
+        if others := (inherited | variables).get("LD_LIBRARY_PATH"):
+            folders.append(others)
+        variables["LD_LIBRARY_PATH"] = ":".join(folders)
+    return variables
