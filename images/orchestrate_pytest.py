@@ -14,12 +14,18 @@ import tempfile
 from typing import Any
 
 import _pytest.capture
+import _pytest.fixtures
 import pytest
 
 _CONSOLE = os.dup(1)  # taken on import, before pytest captures it
+_SCRATCH = os.path.dirname(os.path.abspath(__file__))
 _MESSAGE_CHARS = 2000
 _OUTPUT_CHARS = 8000
-_SCRATCH = os.path.dirname(os.path.abspath(__file__))
+_NODES_IN_A_LINE = 20  # a short line is not torn by another process's output
+_WORKER_DIED = "???"  # the phase of the report that pytest-xdist and pytest-forked make then
+_OUTCOME_BY_PHASE = {"call": "failed", _WORKER_DIED: "crashed"}
+_TESTS_FAILED = 1
+_NO_TESTS_COLLECTED = 5
 
 # pytest captures output in files with no name, which would die with a crashing test.
 vars(_pytest.capture)["TemporaryFile"] = functools.partial(
@@ -28,24 +34,59 @@ vars(_pytest.capture)["TemporaryFile"] = functools.partial(
     prefix=f"captured-{os.environ.get('PYTEST_XDIST_WORKER', '')}-",
 )
 
+# pytest charges the teardown of a module's or a session's fixture to whichever test ran last,
+# and no hook tells which fixture it was.
+_shared_fixture_failures: list[str] = []
+_finish_fixture = _pytest.fixtures.FixtureDef.finish
+
+
+def _finish_and_note_failure(fixture: Any, *arguments: Any, **keywords: Any) -> None:
+    __tracebackhide__ = True
+    try:
+        _finish_fixture(fixture, *arguments, **keywords)
+    except (Exception, pytest.fail.Exception) as error:
+        if fixture.scope != "function":
+            what = f"the teardown of the {fixture.scope} fixture {fixture.argname}"
+            _shared_fixture_failures.append(f"{what} failed: {type(error).__name__}: {error}")
+        raise
+
+
+_pytest.fixtures.FixtureDef.finish = _finish_and_note_failure  # type: ignore[method-assign]
+
 
 def pytest_addoption(parser: Any) -> None:
     parser.addoption("--orchestrate-token", help="marks this plugin's lines")
     parser.addoption("--orchestrate-select", help="a JSON file that lists the tests to run")
+    parser.addoption("--orchestrate-rerun", action="store_true", help="some tests run again")
 
 
 def pytest_configure(config: Any) -> None:
-    if not hasattr(config, "workerinput"):
+    is_worker = hasattr(config, "workerinput")
+    if not is_worker:
         config.pluginmanager.register(Reporter(config))
+    coverage = config.pluginmanager.getplugin("_cov")
+    if coverage and config.getoption("orchestrate_rerun"):
+        coverage.options.cov_fail_under = 0  # a few tests cannot reach the floor
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_collection_modifyitems(config: Any, items: list[Any]) -> Any:
+    yield  # the user's own filters and order come first
     path = config.getoption("orchestrate_select")
     if path:
         with open(path) as file:
             wanted = set(json.load(file))
         items[:] = [item for item in items if _plain(item.nodeid) in wanted]
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport(call: Any) -> Any:
+    """Runs in the test's own process. What it adds to the report reaches the reporter."""
+    report = (yield).get_result()
+    report.orchestrate_outside = list(_shared_fixture_failures)
+    _shared_fixture_failures.clear()
+    skip = getattr(call.excinfo, "value", None)
+    report.orchestrate_marked_skip = bool(getattr(skip, "_use_item_location", False))
 
 
 def _plain(node: str) -> str:
@@ -54,7 +95,20 @@ def _plain(node: str) -> str:
 
 
 def _worker(report: Any) -> str:
-    return str(getattr(getattr(getattr(report, "node", None), "gateway", None), "id", ""))
+    gateway = getattr(getattr(report, "node", None), "gateway", None)
+    return str(getattr(gateway, "id", ""))
+
+
+def _phase(report: Any) -> str:
+    return str(getattr(report, "when", ""))
+
+
+def _is_subtest(report: Any) -> bool:
+    return hasattr(report, "context")
+
+
+def _has_failed(report: Any) -> bool:
+    return bool(report.failed or report.outcome == "rerun")
 
 
 def _last_words(worker: str) -> str:
@@ -63,29 +117,72 @@ def _last_words(worker: str) -> str:
         with open(path, "rb") as file:
             file.seek(max(0, os.path.getsize(path) - _OUTPUT_CHARS // 4))
             said += file.read()
-        os.remove(path)
+        if worker:
+            os.remove(path)
     return said.decode(errors="replace")
 
 
+def _message(report: Any) -> str:
+    """The failure's own words, without the source that its traceback quotes."""
+    if _phase(report) == _WORKER_DIED:
+        return "its worker process died during this test"
+    crash = getattr(report.longrepr, "reprcrash", None)
+    if crash:
+        return str(crash.message[:_MESSAGE_CHARS])
+    lines = report.longreprtext.strip().splitlines()
+    errors = [line[1:].strip() for line in lines if line.startswith("E ")]
+    if errors or not isinstance(report.longrepr, str):
+        return "\n".join(errors or lines[-1:])[:_MESSAGE_CHARS]
+    return str(report.longrepr[:_MESSAGE_CHARS])
+
+
+def _distinct_failures(reports: list[Any]) -> list[Any]:
+    """pytest adds a failure of its own to a test whose subtests have failed."""
+    failed = [report for report in reports if _has_failed(report)]
+    if not any(_is_subtest(report) for report in failed):
+        return failed
+    summary = re.compile(r"contains \d+ failed subtests?")
+    return [report for report in failed if not summary.fullmatch(report.longreprtext)]
+
+
+def _describe_skip(report: Any) -> dict[str, Any]:
+    expected_failure = getattr(report, "wasxfail", None)
+    if expected_failure is None:
+        message = str(report.longrepr[-1])
+    else:
+        message = f"expected failure: {expected_failure}"
+    is_marked = expected_failure is not None or getattr(report, "orchestrate_marked_skip", False)
+    return {
+        "outcome": "skipped",
+        "message": message[:_MESSAGE_CHARS],
+        "is_always_skipped": is_marked or _phase(report) == "collect",
+    }
+
+
 class Reporter:
+    """Writes one line of JSON for each event. With pytest-xdist it runs in the controller."""
+
     def __init__(self, config: Any) -> None:
         self.config = config
         self.pid = os.getpid()
         self.reports: dict[str, list[Any]] = {}
         self.has_listed = False
-        self.failures = 0
+        self.unfinished: set[str] = set()
 
     def emit(self, event: str, **fields: Any) -> None:
-        if os.getpid() == self.pid:
-            data = f"{self.config.getoption('orchestrate_token')}{json.dumps(dict(fields, event=event))}\n".encode()
-            while data:
-                data = data[os.write(_CONSOLE, data) :]
+        if os.getpid() != self.pid:  # a test has forked
+            return
+        token = self.config.getoption("orchestrate_token")
+        data = f"{token}{json.dumps(dict(fields, event=event))}\n".encode()
+        while data:
+            data = data[os.write(_CONSOLE, data) :]
 
     def list_tests(self, nodes: list[str]) -> None:
-        if not self.has_listed:
-            self.has_listed = True
-            for start in range(0, len(nodes) or 1, 20):
-                self.emit("listed", nodes=[_plain(node) for node in nodes[start : start + 20]])
+        if self.has_listed:
+            return
+        self.has_listed = True
+        for start in range(0, len(nodes) or 1, _NODES_IN_A_LINE):
+            self.emit("listed", nodes=list(map(_plain, nodes[start : start + _NODES_IN_A_LINE])))
 
     def pytest_collection_finish(self, session: Any) -> None:
         self.list_tests([item.nodeid for item in session.items])
@@ -99,38 +196,36 @@ class Reporter:
             self.end(report.nodeid, [report], worker=f"collecting {report.nodeid}")
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.unfinished.add(nodeid)
         self.emit("began", node=_plain(nodeid), worker="")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        node = _plain(report.nodeid)
         self.reports.setdefault(report.nodeid, []).append(report)
         if report.when == "setup" and _worker(report):
-            self.emit("began", node=_plain(report.nodeid), worker=_worker(report))
-        if (
-            report.when == "???" or report.outcome == "rerun"
-        ):  # a worker died, or pytest-rerunfailures tries again
+            self.emit("began", node=node, worker=_worker(report))
+        if report.failed and _distinct_failures([report]) and report.when != _WORKER_DIED:
+            self.emit("check_failed", node=node, message=_message(report))
+        for message in getattr(report, "orchestrate_outside", ()):
+            self.emit("failed_outside_tests", message=message[:_MESSAGE_CHARS])
+        # Nothing more comes from a worker that died, or before pytest-rerunfailures tries again.
+        if report.when == _WORKER_DIED or report.outcome == "rerun":
             self.pytest_runtest_logfinish(report.nodeid)
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self.unfinished.discard(nodeid)
         reports = self.reports.pop(nodeid, [])
         if any(report.when != "teardown" for report in reports):
             self.end(nodeid, reports, _worker(reports[-1]))
 
     def end(self, node: str, reports: list[Any], worker: str) -> None:
-        bad = [report for report in reports if report.failed or report.outcome == "rerun"]
+        failures = _distinct_failures(reports)
         # A skipped subtest does not make its test a skipped one.
-        skipped = [
-            report for report in reports if report.skipped and not hasattr(report, "context")
-        ]
-        if bad:
-            self.failures += 1
-            fields = self.describe(bad[0])
-            fields["outcome"] = {"call": "failed", "???": "crashed"}.get(
-                getattr(bad[0], "when", ""), "error"
-            )
-        elif skipped:
-            reason = getattr(skipped[0], "wasxfail", None)
-            text = str(skipped[0].longrepr[-1]) if reason is None else f"expected failure: {reason}"
-            fields = {"outcome": "skipped", "message": text[:_MESSAGE_CHARS]}
+        skips = [report for report in reports if report.skipped and not _is_subtest(report)]
+        if failures:
+            fields = self.describe_failures(failures)
+        elif skips:
+            fields = _describe_skip(skips[0])
         elif any(report.when == "call" for report in reports):
             fields = {"outcome": "passed"}
         else:
@@ -138,29 +233,66 @@ class Reporter:
         seconds = sum(getattr(report, "duration", 0) for report in reports)
         self.emit("ended", node=_plain(node), seconds=seconds, worker=worker, **fields)
 
-    def describe(self, report: Any) -> dict[str, Any]:
-        crash = getattr(report.longrepr, "reprcrash", None)
-        text = report.longreprtext
-        if getattr(report, "when", "") == "???":
-            return {
-                "message": "its worker process died during this test",
-                "output": _last_words(_worker(report)),
-            }
-        output = "\n".join(
-            [text, *(f"--- {title} ---\n{content}" for title, content in report.sections)]
-        )
-        file, line, _ = getattr(report, "location", None) or (report.fspath, None, None)
+    def describe_failures(self, failures: list[Any]) -> dict[str, Any]:
+        first, last = failures[0], failures[-1]
+        messages = list(dict.fromkeys(map(_message, failures)))
+        fields: dict[str, Any] = {"message": messages[0], "failures": messages}
+        if _phase(last) == _WORKER_DIED:
+            return dict(fields, outcome="crashed", output=_last_words(_worker(last)))
+
+        tracebacks = "\n".join(report.longreprtext for report in failures)
+        captured = [f"--- {title} ---\n{content}" for title, content in last.sections]
+        errors = re.findall(r"^E .*", tracebacks, re.MULTILINE)
+        file, line, _ = getattr(first, "location", None) or (first.fspath, None, None)
         path = os.path.join(str(self.config.rootdir), file)
-        return {
-            "message": (crash.message if crash else text.strip().rpartition("\n")[2])[
-                :_MESSAGE_CHARS
-            ],
-            "output": output[-_OUTPUT_CHARS:],
-            "file": path,
-            "line": crash.lineno if crash and crash.path == path else (line or 0) + 1,
-        }
+        crash = getattr(first.longrepr, "reprcrash", None)
+        return dict(
+            fields,
+            outcome=_OUTCOME_BY_PHASE.get(_phase(first), "error"),
+            output="\n".join([tracebacks, *captured])[-_OUTPUT_CHARS:],
+            said="\n".join([*errors, *captured])[-_OUTPUT_CHARS:],
+            file=path,
+            line=crash.lineno if crash and crash.path == path else (line or 0) + 1,
+        )
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: Any) -> Any:
+        self.report_coverage_floor()
+        # Another hook may fail the run by setting the status that the failed tests have set already.
+        # Then nothing but the identity of the number shows it.
+        status = session.exitstatus
+        watched = session.exitstatus = _Status(status) if status == _TESTS_FAILED else status
+        yield
+        if session.exitstatus is watched:
+            session.exitstatus = status
+        else:
+            self.emit("status_changed")
+        if status == _NO_TESTS_COLLECTED and self.config.getoption("orchestrate_rerun"):
+            session.exitstatus = 0 if session.exitstatus == status else session.exitstatus
+
+        stepwise = self.config.getoption("stepwise", False)
+        most_failures = 1 if stepwise else self.config.getoption("maxfail")
+        on_purpose = bool(most_failures and session.testsfailed >= most_failures)
+        # pytest.exit() and Ctrl-C end the session in good order, but leave a test unfinished.
+        if on_purpose or not self.unfinished:
+            self.emit("finished", on_purpose=on_purpose)
+
+    def report_coverage_floor(self) -> None:
+        coverage = self.config.pluginmanager.getplugin("_cov")
+        total = getattr(coverage, "cov_total", None)
+        floor = coverage and coverage.options.cov_fail_under
+        if total is None or not floor or self.config.getoption("collectonly"):
+            return
+        from coverage.results import should_fail_under
+
+        if should_fail_under(total, floor, getattr(coverage.options, "cov_precision", 0) or 0):
+            message = f"coverage is {total:.2f}%, under the floor of {floor:g}%"
+            self.emit("failed_outside_tests", message=message)
 
     @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self) -> None:
-        most = 1 if self.config.getoption("stepwise", False) else self.config.getoption("maxfail")
-        self.emit("finished", on_purpose=bool(most and self.failures >= most))
+    def pytest_unconfigure(self) -> None:
+        self.emit("unconfigured")
+
+
+class _Status(int):
+    """An exit status that equals the one it stands for, but is another object."""

@@ -8,7 +8,8 @@ class ProblemKind(StrEnum):
     """What went wrong. `verdict.py` says what each kind does to a suite's status."""
 
     # The suite was left out.
-    NOT_SELECTED = "not_selected"  # by its `when`, or by `--test`
+    NOT_SELECTED = "not_selected"  # by its `when`
+    NO_TEST_MATCHES = "no_test_matches"  # by `--test`
     GPU_NOT_WANTED = "gpu_not_wanted"  # it needs a GPU, and the run uses none
     INCOMPATIBLE = "incompatible"  # the driver or the GPU cannot run it
     INTERRUPTED = "interrupted"

@@ -24,7 +24,7 @@ _FAILURES = frozenset(
     }
 )
 _LEFT_OUT = frozenset(
-    {ProblemKind.NOT_SELECTED, ProblemKind.GPU_NOT_WANTED, ProblemKind.INTERRUPTED}
+    {ProblemKind.NOT_SELECTED, ProblemKind.NO_TEST_MATCHES, ProblemKind.GPU_NOT_WANTED, ProblemKind.INTERRUPTED}
 )
 _ABOUT_SKIPS = frozenset({ProblemKind.SKIPPED_FOR_NO_GPU, ProblemKind.MOSTLY_SKIPPED})
 _FROM_OUTCOMES = frozenset({ProblemKind.NO_TESTS, ProblemKind.ALL_SKIPPED, ProblemKind.TESTS_LOST})

@@ -1,23 +1,26 @@
-"""Parallel work that an interrupt can walk away from, which concurrent.futures' threads do not allow."""
+"""Parallel work that an interrupt can walk away from, which concurrent.futures does not allow."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-T = TypeVar("T")
-R = TypeVar("R")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
-def in_parallel(work: Callable[[T], R], items: Iterable[T], limit: int | None = None) -> list[R]:
+def in_parallel(
+    work: Callable[[Item], Result], items: Iterable[Item], limit: int | None = None
+) -> list[Result]:
     """Starts items in order, waits for all, and then raises the first error."""
-    waiting = list(enumerate(items))[::-1]
-    results: dict[int, R] = {}
+    waiting = deque(enumerate(items))
+    results: dict[int, Result] = {}
     errors: list[BaseException] = []
 
     def take_items() -> None:
         while True:
             try:
-                index, item = waiting.pop()
+                index, item = waiting.popleft()
             except IndexError:
                 return
             try:
@@ -25,10 +28,11 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], limit: int | None = 
             except BaseException as error:
                 errors.append(error)
 
-    workers = [threading.Thread(target=take_items, daemon=True) for _ in waiting[:limit]]
-    for worker in workers:
-        worker.start()
+    worker_count = min(len(waiting), limit or len(waiting))
+    workers = [threading.Thread(target=take_items, daemon=True) for _ in range(worker_count)]
     try:
+        for worker in workers:
+            worker.start()
         for worker in workers:
             worker.join()
     finally:
@@ -39,4 +43,5 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], limit: int | None = 
 
 
 def together(*steps: Callable[[], object]) -> None:
+    """Runs the steps side by side."""
     in_parallel(lambda step: step(), steps)

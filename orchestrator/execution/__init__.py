@@ -1,1 +1,0 @@
-"""Scheduling, one cell's run and the test frameworks, written once for all engines."""

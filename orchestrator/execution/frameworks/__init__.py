@@ -1,1 +1,0 @@
-"""The test frameworks: which flags each takes, and how its output is read."""

@@ -1,0 +1,129 @@
+"""What a framework makes of a test process's output."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from orchestrator.model.outcomes import FAILING, Outcome
+from orchestrator.model.results import Attempt, TestKey
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """What one test did in one process."""
+
+    key: TestKey  # a fixture's has no name, and it cannot be run by itself
+    outcome: Outcome
+    seconds: float = 0.0
+    message: str = ""
+    failures: tuple[str, ...] = ()  # each one's own message, where `message` does not say it all
+    output: str = ""
+    file: str = ""
+    line: int = 0
+    worker: str = ""  # tests with the same worker shared a process
+    said: str | None = None  # its output without quoted source, where the output has some
+    is_always_skipped: bool = False  # it is marked so, whatever ran before it
+    lost_console: bool = False  # its start was printed, and then nothing more
+
+    # The recorder fills these in.
+    poisons: bool = False  # it met an error after which its process cannot use CUDA
+    is_ambiguous: bool = False  # other tests were running, and the fault may be theirs
+    repeats: tuple[Attempt, ...] = ()  # the framework's own earlier runs of it
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in FAILING
+
+    @property
+    def is_fatal(self) -> bool:
+        """Whether it ended its process, or left it unusable."""
+        return self.poisons or self.outcome in (Outcome.CRASHED, Outcome.TIMEOUT)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Printed:
+    """Output. Without a key, it may be any running test's."""
+
+    text: str
+    key: TestKey | None = None
+    in_log: str | None = None  # as it was printed, where the framework has added to the text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listed:
+    """Tests that the command would run, in its order."""
+
+    keys: tuple[TestKey, ...] = ()
+    depends_on: Mapping[TestKey, tuple[TestKey, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Began:
+    """A test has started."""
+
+    key: TestKey
+    worker: str = ""
+    capture_files: str = ""  # the start of the paths that hold its output if its process dies
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckFailed:
+    """A running test has failed a check, which stays a failure even if the test then dies."""
+
+    key: TestKey
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ended:
+    """A test has a result."""
+
+    result: Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailedOutsideTests:
+    """A fixture, the global environment or a check of the whole run has failed."""
+
+    message: str
+    output: str = ""
+    row: Result | None = None  # where the framework's own report has a row for it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unreadable:
+    """Part of the framework's report is damaged, so results may be missing."""
+
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finished:
+    """The framework has reached its own end."""
+
+    on_purpose: bool = False  # the user's flags stopped it, as `pytest -x` does
+    may_have_more: bool = False  # it may have ended before its last test
+
+
+@dataclass(frozen=True, kw_only=True)
+class SomethingFollowed:
+    """Code ran after the framework's summary, and may have had a say in the exit status."""
+
+
+Event = (
+    Printed
+    | Listed
+    | Began
+    | CheckFailed
+    | Ended
+    | FailedOutsideTests
+    | Unreadable
+    | Finished
+    | SomethingFollowed
+)
+
+
+def name_of(key: TestKey) -> str:
+    """A test's name for a sentence. CTest's class names only repeat it."""
+    if key.classname == key.name:
+        return key.name
+    return ".".join(filter(None, key))

@@ -1,0 +1,1 @@
+"""Each test framework: the command that runs its tests, and its output as events."""

@@ -1,0 +1,62 @@
+"""What a framework must do. It knows one runner's flags and output, and decides nothing."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Protocol
+
+from orchestrator.harness.events import Event
+from orchestrator.model.results import TestKey
+from orchestrator.session.command import Command
+from orchestrator.session.exit import Exit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """The tests that one process is to run."""
+
+    keys: tuple[TestKey, ...] | None = None  # None is all that the user's command runs
+    is_rerun: bool = False  # checks of the whole run, such as a coverage floor, cannot hold
+    in_one_process: bool = False  # even where the user asked for parallel workers
+
+
+class Parser(Protocol):
+    """Turns the output of one process into events."""
+
+    def parse(self, text: str) -> Iterable[Event]:
+        """Takes whole lines. All that belongs in the log comes back as Printed."""
+
+    def finish(self, ending: Exit, reports: Sequence[Path]) -> Iterable[Event]:
+        """Called once, when the process has ended, with the reports that it wrote."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invocation:
+    """A process to start, and the way to read it."""
+
+    command: Command
+    parser: Parser
+
+
+class Framework(Protocol):
+    """One suite's use of a framework, in one session."""
+
+    failure_status: ClassVar[int]  # its exit status when tests have failed
+    most_selected: ClassVar[int | None]  # how many tests one command can name
+    tests_share_a_process: ClassVar[bool]
+
+    def __init__(self, run: str, scratch: str, variables: Collection[str]) -> None:
+        """`run` is the user's command, and `variables` are the names that the matrix sets."""
+
+    def testing(self, selection: Selection, report_stem: str) -> Invocation:
+        """Runs tests. Its reports go to `STEM.xml`, or into the folder `STEM`."""
+
+    def listing(self, report_stem: str) -> Invocation:
+        """Only lists the tests."""
+
+    def dependencies(self) -> Invocation | None:
+        """Lists which of the listed tests need others, where the framework has such a thing."""
+
+    @staticmethod
+    def one_test(run: str, key: TestKey, scratch: str) -> Command:
+        """Runs one test without the product, for `repro`, and exits as that test does."""

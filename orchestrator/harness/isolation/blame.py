@@ -1,0 +1,172 @@
+"""Tries failed tests alone, and finds the earlier test that is at fault where there is one."""
+
+from collections.abc import Callable, Container, Sequence
+
+from orchestrator.harness import problems
+from orchestrator.harness.events import Result, name_of
+from orchestrator.harness.isolation.ledger import Ledger
+from orchestrator.harness.isolation.turns import Turns
+from orchestrator.harness.transcript import Transcript
+from orchestrator.model.outcomes import Outcome
+from orchestrator.model.results import TestKey
+from orchestrator.support.text import one_line
+
+MOST_TRIED_ALONE = 5
+_MOST_SEARCHES = 5
+# A hang has had its full `test_timeout` once. The trials that explain it wait only this long.
+_LEAST_PATIENCE_SECONDS = 3
+_PATIENCE_IN_SLOWEST_TESTS = 10
+
+
+class Blame:
+    """A failure is cleared only if an earlier test is shown to leave a sticky error or a hang."""
+
+    def __init__(self, turns: Turns, ledger: Ledger, is_known: Callable[[TestKey], bool]) -> None:
+        self._turns = turns
+        self._ledger = ledger
+        self._is_known = is_known
+        self._trials_left = MOST_TRIED_ALONE
+        self._searches_left = _MOST_SEARCHES
+
+    def explain_faults(self, unconfirmed: Container[TestKey]) -> None:
+        """Sticky errors, hangs and crashes, any of which an earlier test may have caused."""
+        for fault in self._ledger.results():
+            if not fault.is_fatal or fault.key in unconfirmed:
+                continue
+            origin = self._ledger.origin(fault.key)
+            has_company = bool(origin.company_of(fault.key)) or fault.is_ambiguous
+            # If a test closes the console, it seems to be running when a later one dies.
+            may_be_misread = origin.announces_tests and not origin.finished
+            may_be_misread &= self._turns.framework.tests_share_a_process
+            if has_company and (_is_device_fault(fault) or fault.is_ambiguous):
+                self._explain(fault)
+            elif (has_company or may_be_misread) and self._take_trial(fault.key):
+                self._explain(fault)
+
+    def try_failures_alone(self) -> None:
+        """Ordinary failures stay failures. The report says which of them pass alone."""
+        passing_alone = []
+        for failure in self._ledger.results():
+            if not self._trials_left:
+                break
+            if not failure.failed or failure.is_fatal:
+                continue
+            company = self._ledger.origin(failure.key).company_of(failure.key)
+            if company and self._take_trial(failure.key):
+                alone = self._run_alone(failure, self._turns.test_timeout)
+                if alone and alone.results[failure.key].outcome is Outcome.PASSED:
+                    passing_alone.append(failure.key)
+        # One replay serves all that shared a process, if it is that of the last of them.
+        while passing_alone:
+            last = passing_alone[-1]
+            company = self._ledger.origin(last).company_of(last)
+            replay = self._turns.experiment([*company, last], self._turns.test_timeout)
+            for key in passing_alone:
+                self._mark_flaky_if_it_passed(key, replay)
+            passing_alone = [key for key in passing_alone[:-1] if key not in company]
+
+    def _take_trial(self, key: TestKey) -> bool:
+        if not self._trials_left or self._is_known(key):
+            return False
+        self._trials_left -= 1
+        return True
+
+    def _run_alone(self, failure: Result, test_timeout: float) -> Transcript | None:
+        process = self._turns.experiment([failure.key], test_timeout)
+        result = process.results.get(failure.key)
+        if result is None:
+            return None
+        self._ledger.add_attempt(result, "alone")
+        return process
+
+    def _explain(self, fault: Result) -> None:
+        process = self._run_alone(fault, self._patience(fault))
+        if process is None or process.results[fault.key].outcome is not Outcome.PASSED:
+            return
+        alone = process.results[fault.key]
+        if fault.is_ambiguous or (alone.lost_console and not fault.poisons):
+            self._withdraw_guess(fault, alone)
+        elif self._searches_left:
+            self._searches_left -= 1
+            self._blame_an_earlier_test(fault, alone)
+
+    def _withdraw_guess(self, fault: Result, alone: Result) -> None:
+        """The framework never said that it was this test's fault. It must then be another's."""
+        origin = self._ledger.origin(fault.key)
+        self._ledger.standing[fault.key] = alone
+        for other in self._ledger.results():
+            seen = origin.results.get(other.key)
+            if other.is_fatal and (seen is None or seen.is_ambiguous):
+                return
+        message = (
+            f"a fault came while {name_of(fault.key)} seemed to be running, "
+            f"and no test causes it alone ({one_line(fault.message, 160)})"
+        )
+        self._ledger.add_problem(problems.outside_tests(message, fault.output))
+
+    def _blame_an_earlier_test(self, fault: Result, alone: Result) -> None:
+        company = self._ledger.origin(fault.key).company_of(fault.key)
+        company = tuple(key for key in company if key not in self._ledger.harmful)
+        # An error that nobody has synchronised on most often comes from the test just before.
+        suspects = company[-1:]
+        replay = self._replay(suspects, fault)
+        if not _has_fault(replay) and len(company) > 1:
+            suspects = company
+            replay = self._replay(suspects, fault)
+        if not suspects or not _has_fault(replay):
+            self._mark_flaky_if_it_passed(fault.key, replay)
+            return
+        culprit = self._halve(suspects, fault)
+        self._ledger.harmful.add(culprit)
+        message = (
+            f"{name_of(culprit)} leaves a fault behind: {name_of(fault.key)} passes alone, "
+            f"but not after it ({one_line(fault.message, 160)})"
+        )
+        self._ledger.add_problem(problems.outside_tests(message, fault.output))
+        if _is_device_fault(fault):
+            self._ledger.standing[fault.key] = alone
+
+    def _halve(self, suspects: Sequence[TestKey], fault: Result) -> TestKey:
+        """The one of these tests after which the fault comes."""
+        needed: list[TestKey] = []  # earlier tests that the culprit cannot do without
+        while len(suspects) > 1:
+            middle = len(suspects) // 2
+            earlier, later = suspects[:middle], suspects[middle:]
+            if _has_fault(self._replay([*needed, *later], fault)):
+                suspects = later
+            elif _has_fault(self._replay([*needed, *earlier], fault)):
+                suspects = earlier
+            else:
+                needed += earlier
+                suspects = later
+        return suspects[0]
+
+    def _replay(self, company: Sequence[TestKey], fault: Result) -> Transcript:
+        return self._turns.experiment([*company, fault.key], self._patience(fault))
+
+    def _mark_flaky_if_it_passed(self, key: TestKey, replay: Transcript) -> None:
+        """Only in the very same company, which a shuffled order does not give."""
+        result = replay.results.get(key)
+        if result is None or result.outcome is not Outcome.PASSED:
+            return
+        is_same_company = replay.company_of(key) == self._ledger.origin(key).company_of(key)
+        if is_same_company and self._ledger.standing[key].failed:
+            self._ledger.add_attempt(result, "in the same company")
+            self._ledger.mark_flaky(key)
+
+    def _patience(self, fault: Result) -> float:
+        if fault.outcome is not Outcome.TIMEOUT:
+            return self._turns.test_timeout
+        ended = [result for result in self._ledger.results() if not result.is_fatal]
+        slowest = max((result.seconds for result in ended), default=0.0)
+        patience = max(_LEAST_PATIENCE_SECONDS, _PATIENCE_IN_SLOWEST_TESTS * slowest)
+        return min(round(patience), self._turns.test_timeout)
+
+
+def _is_device_fault(result: Result) -> bool:
+    return result.poisons or result.outcome is Outcome.TIMEOUT
+
+
+def _has_fault(process: Transcript) -> bool:
+    """On any test: an error shows at the next CUDA call, whoever makes it."""
+    return not process.finished or any(result.is_fatal for result in process.results.values())

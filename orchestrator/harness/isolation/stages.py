@@ -1,0 +1,91 @@
+"""The stages of running a framework's tests. docs/isolation.md gives the rules."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from orchestrator.harness.frameworks.interface import Framework
+from orchestrator.harness.isolation.blame import Blame
+from orchestrator.harness.isolation.exit_status import ExitStatuses
+from orchestrator.harness.isolation.ledger import Ledger
+from orchestrator.harness.isolation.turns import NoMoreProcesses, Turns
+from orchestrator.harness.isolation.victims import Victims, after_poison
+from orchestrator.harness.launcher import Launcher
+from orchestrator.harness.request import SuiteRequest
+from orchestrator.model.outcomes import Outcome
+from orchestrator.model.results import TestKey
+
+_RESTARTS_IN_A_RETRY = 8
+
+
+def run_isolated(
+    launcher: Launcher,
+    framework: Framework,
+    request: SuiteRequest,
+    chosen: Sequence[TestKey] | None,
+) -> Ledger:
+    """Runs the chosen tests, or all. If they all pass, that takes one process."""
+    suite = request.suite
+    ledger = Ledger()
+    turns = Turns(launcher, framework, suite, ledger)
+    statuses = ExitStatuses(turns, ledger, suite.exit_codes)
+    victims = Victims(turns, ledger, statuses)
+    blame = Blame(turns, ledger, request.is_known)
+
+    with suppress(NoMoreProcesses):
+        _run_each_test(chosen, turns, ledger, statuses, victims)
+        victims.rerun_suspects()
+        # Experiments only explain. If they use up the time, a later stage that needs it says so.
+        with suppress(NoMoreProcesses):
+            blame.explain_faults(unconfirmed=victims.suspects)
+        victims.rerun_in_company(may_turn_green=_may_turn_green(ledger, request.is_known))
+        for number in range(1, suite.retries + 1):
+            _retry_failures(turns, ledger, f"retry {number}")
+        with suppress(NoMoreProcesses):
+            blame.try_failures_alone()
+        statuses.prove(may_turn_green=_may_turn_green(ledger, request.is_known))
+
+    victims.close()
+    for key in ledger.expected:
+        if key not in ledger.standing:
+            ledger.mark_lost(key)
+    return ledger
+
+
+def _run_each_test(
+    chosen: Sequence[TestKey] | None,
+    turns: Turns,
+    ledger: Ledger,
+    statuses: ExitStatuses,
+    victims: Victims,
+) -> None:
+    if chosen is None:
+        processes = turns.first()
+    else:
+        ledger.expected = dict.fromkeys(chosen)
+        processes = turns.give(chosen, is_rerun=False)
+    for number, process in enumerate(processes):
+        statuses.check(process)
+        victims.take_first_results(process, is_restart=number > 0)
+
+
+def _retry_failures(turns: Turns, ledger: Ledger, note: str) -> None:
+    """Gives each failed test one more try. Whatever comes of it, its first failure is kept."""
+    pending = dict.fromkeys(result.key for result in ledger.results() if result.failed)
+    for _ in range(_RESTARTS_IN_A_RETRY):
+        for process in turns.give(list(pending)):
+            tainted = after_poison(process)
+            for key, result in process.results.items():
+                if key in tainted or key not in pending:
+                    continue
+                del pending[key]
+                ledger.add_attempt(result, note)
+                if result.outcome in (Outcome.PASSED, Outcome.FLAKY):
+                    ledger.mark_flaky(key)
+
+
+def _may_turn_green(ledger: Ledger, is_known: Callable[[TestKey], bool]) -> bool:
+    """Whether there are failures, and known issues or `allow_flaky` could excuse them all."""
+    results = ledger.standing.values()
+    failed = [result.key for result in results if result.failed]
+    has_flaky = any(result.outcome is Outcome.FLAKY for result in results)
+    return bool(failed or has_flaky) and all(map(is_known, failed)) and not ledger.problems

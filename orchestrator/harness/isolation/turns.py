@@ -1,0 +1,167 @@
+"""Starts as many processes as it takes for each test to have its turn."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from orchestrator.harness import problems
+from orchestrator.harness.events import Result, name_of
+from orchestrator.harness.frameworks.interface import Framework, Selection
+from orchestrator.harness.isolation.ledger import Ledger
+from orchestrator.harness.launcher import Launcher
+from orchestrator.harness.transcript import Transcript
+from orchestrator.matrix.settings import Suite
+from orchestrator.model.outcomes import Outcome
+from orchestrator.model.problems import Problem, ProblemKind
+from orchestrator.model.results import TestKey
+
+MOST_PROCESSES = 500
+_MOST_FRUITLESS_STARTS = 3
+
+
+class NoMoreProcesses(Exception):
+    """The suite's time is up, its session has ended, or it has had too many restarts."""
+
+
+class Turns:
+    """Every process of a suite with a framework starts here."""
+
+    def __init__(
+        self, launcher: Launcher, framework: Framework, suite: Suite, ledger: Ledger
+    ) -> None:
+        self.framework = framework
+        self.test_timeout = suite.test_timeout
+        self._launcher = launcher
+        self._suite_timeout = suite.timeout
+        self._ledger = ledger
+        self._processes = 0
+        self._final_problems: list[Problem] = []  # why no process may start
+
+    def first(self) -> Iterator[Transcript]:
+        """Runs the user's command as it is, and then whichever tests that left without a result."""
+        process = self._start(Selection())
+        if not process.died_unseen:
+            yield process
+        expected = self._all_tests(process)
+        self._ledger.expected = dict.fromkeys(expected)
+        if process.died_unseen and expected:
+            yield from self._find_by_halving(expected, process)
+        elif process.died_unseen:
+            yield process
+        elif not process.stopped_on_purpose:
+            yield from self.give([key for key in expected if key not in process.results])
+
+    def give(self, keys: Sequence[TestKey], *, is_rerun: bool = True) -> Iterator[Transcript]:
+        """Runs these tests, in a fresh process after each crash or hang."""
+        pending = list(keys)
+        fruitless_starts = 0
+        while pending:
+            batch = tuple(pending[: self.framework.most_selected])
+            later = pending[len(batch) :]
+            process = self._start(Selection(keys=batch, is_rerun=is_rerun))
+            is_rerun = True
+            if process.died_unseen:
+                yield from self._find_by_halving(batch, process)
+                pending = later
+                continue
+            yield process
+            if process.stopped_on_purpose:
+                return
+            missed = [key for key in batch if key not in process.results]
+            fruitless_starts = fruitless_starts + 1 if len(missed) == len(batch) else 0
+            if fruitless_starts and (
+                process.finished or fruitless_starts >= _MOST_FRUITLESS_STARTS
+            ):
+                missed = []
+            elif fruitless_starts:
+                # A fixture of the next class may be what dies, and the other classes can still run.
+                missed = [key for key in missed if key.classname != missed[0].classname]
+            pending = missed + later
+
+    def run_once(self, keys: Sequence[TestKey]) -> Transcript:
+        """One process, whose result the verdict needs."""
+        return self._start(Selection(keys=tuple(keys), is_rerun=True))
+
+    def experiment(self, keys: Sequence[TestKey], test_timeout: float) -> Transcript:
+        """One process, to explain a failure. If time runs out in it, that is no further problem."""
+        if self._final_problems or self._processes >= MOST_PROCESSES:
+            raise NoMoreProcesses
+        selection = Selection(keys=tuple(keys), is_rerun=True, in_one_process=True)
+        process = self._launch(selection, test_timeout)
+        if process.ending.error:
+            self._report_final_problems()
+        if process.ending.ends_the_suite:
+            raise NoMoreProcesses
+        return process
+
+    def _start(self, selection: Selection) -> Transcript:
+        if self._processes >= MOST_PROCESSES:
+            message = f"gave up after {MOST_PROCESSES} restarts"
+            gave_up = Problem(kind=ProblemKind.CRASH, message=message, may_hide_tests=True)
+            self._final_problems.append(gave_up)
+        if self._final_problems:
+            self._report_final_problems()
+            raise NoMoreProcesses
+        process = self._launch(selection, self.test_timeout)
+        for problem in problems.of_ending(process, self._suite_timeout):
+            self._ledger.add_problem(problem)
+        return process
+
+    def _launch(self, selection: Selection, test_timeout: float) -> Transcript:
+        self._processes += 1
+        process = self._launcher.run_tests(self.framework, selection, test_timeout)
+        if process.ending.ends_the_suite:
+            self._final_problems = problems.of_ending(process, self._suite_timeout)
+        return process
+
+    def _report_final_problems(self) -> None:
+        for problem in self._final_problems:
+            self._ledger.add_problem(problem)
+
+    def _all_tests(self, process: Transcript) -> list[TestKey]:
+        """They are listed in a process of their own only if the first may have missed some."""
+        if process.listed is not None:
+            return list(process.listed)
+        seen = [key for key in process.results if key.name]
+        if process.ending.error or (process.finished and not process.may_have_more):
+            return seen
+        listing = self._launcher.list_tests(self.framework)
+        if listing.ending.error:
+            self._final_problems = [problems.of_error(listing.ending.error)]
+            self._report_final_problems()
+        elif listing.listed is None and seen and not process.finished:
+            message = "the tests could not be listed, so the rest did not run"
+            unlisted = Problem(kind=ProblemKind.NO_RESULT, message=message, may_hide_tests=True)
+            self._ledger.add_problem(unlisted)
+        return list(dict.fromkeys([*seen, *(listing.listed or ())]))
+
+    def _find_by_halving(
+        self, keys: Sequence[TestKey], process: Transcript
+    ) -> Iterator[Transcript]:
+        """For a program that does not say which test it is running."""
+        if len(keys) == 1:
+            yield _blamed_on(keys[0], process)
+            return
+        middle = len(keys) // 2
+        is_explained = False
+        for half in (keys[:middle], keys[middle:]):
+            for part in self.give(half):
+                is_explained |= any(result.is_fatal for result in part.results.values())
+                yield part
+        if not is_explained:
+            tests = f"{name_of(keys[0])} to {name_of(keys[-1])}"
+            message = (
+                f"the process {process.ending} when it ran {tests} together, "
+                "but no test does that alone"
+            )
+            crash = Problem(kind=ProblemKind.CRASH, message=message, output=process.output)
+            self._ledger.add_problem(crash)
+
+
+def _blamed_on(key: TestKey, process: Transcript) -> Transcript:
+    result = Result(
+        key=key,
+        outcome=Outcome.TIMEOUT if process.ending.exit.timed_out else Outcome.CRASHED,
+        message=f"the process {process.ending} during this test",
+        output=process.output,
+    )
+    return replace(process, results={key: result})

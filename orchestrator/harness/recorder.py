@@ -1,0 +1,253 @@
+"""Gathers the events of one process into its transcript."""
+
+import re
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from orchestrator.cuda.error_codes import is_sticky
+from orchestrator.harness import events, sanitizers
+from orchestrator.harness.events import Event, FailedOutsideTests, Result
+from orchestrator.harness.transcript import Ending, Transcript
+from orchestrator.model.outcomes import FAILING, Outcome
+from orchestrator.model.results import Attempt, TestKey
+from orchestrator.support.log import Tail
+from orchestrator.support.text import printable
+
+# Imports, collection and fixtures are no test's time, so a short test_timeout must not end them.
+_LEAST_SECONDS_TO_START = 120
+_LEAST_SECONDS_BETWEEN_TESTS = 20
+_REPEATS_KEPT = 20
+_PYTHONS_LAST_WORDS = re.compile(r"Fatal Python error: (.*)")
+_SIGNALS = {"Segmentation fault": "SIGSEGV", "Aborted": "SIGABRT", "Bus error": "SIGBUS"}
+
+
+@dataclass(kw_only=True)
+class _RunningTest:
+    since: float
+    worker: str = ""
+    capture_files: str = ""
+    output: Tail = field(default_factory=Tail)
+    failed_checks: list[str] = field(default_factory=list)
+    sanitizer_error: str = ""
+    is_ambiguous: bool = False
+
+
+class Recorder:
+    """Holds all that changes while one process runs."""
+
+    def __init__(self, test_timeout: float, on_result: Callable[[], None]) -> None:
+        self._test_timeout = test_timeout
+        self._on_result = on_result
+        self._last_result_time = time.monotonic()
+        self._output = Tail()
+        self._running: dict[TestKey, _RunningTest] = {}
+        self._results: dict[TestKey, Result] = {}
+        self._listed: list[TestKey] | None = None
+        self._depends_on: dict[TestKey, tuple[TestKey, ...]] = {}
+        self._outside: list[FailedOutsideTests] = []
+        self._unreadable: list[str] = []
+        self._device_report = ""
+        self._host_report = ""
+        self._announces_tests = False
+        self._something_followed = False
+        self._finished: events.Finished | None = None
+
+    def record(self, new_events: Iterable[Event]) -> None:
+        for event in new_events:
+            match event:
+                case events.Printed():
+                    self._printed(event.text, event.key)
+                case events.Listed():
+                    self._listed = self._listed or []
+                    self._listed += event.keys
+                    self._depends_on |= event.depends_on
+                case events.Began():
+                    self._began(event)
+                case events.CheckFailed() if event.key in self._running:
+                    self._running[event.key].failed_checks.append(event.message)
+                case events.Ended():
+                    self._ended(event.result)
+                case events.FailedOutsideTests():
+                    self._failed_outside_tests(event)
+                case events.Unreadable():
+                    self._unreadable.append(event.message)
+                case events.Finished():
+                    self._finished = event
+                case events.SomethingFollowed():
+                    self._something_followed = True
+
+    def deadline(self) -> float:
+        """When the process counts as hung, unless it has moved on by then."""
+        if self._running:
+            return min(test.since for test in self._running.values()) + self._test_timeout
+        least = _LEAST_SECONDS_BETWEEN_TESTS if self._results else _LEAST_SECONDS_TO_START
+        return self._last_result_time + max(self._test_timeout, least)
+
+    def capture_files(self) -> dict[TestKey, str]:
+        """Where the framework has kept the output of the tests that are still running."""
+        return {key: test.capture_files for key, test in self._running.items() if test.capture_files}
+
+    def close(self, ending: Ending) -> Transcript:
+        finished = self._finished
+        if ending.out_of_memory or ending.error is None:
+            if not (finished and finished.on_purpose):
+                finished = None if self._running else finished
+                self._blame_running_tests(ending)
+        else:
+            self._keep_failed_checks()
+        if self._device_report:
+            message = f"outside any test, {self._device_report}"
+            self._outside.append(FailedOutsideTests(message=message))
+        return Transcript(
+            ending=ending,
+            output=printable(self._output.text),
+            results=self._results,
+            listed=None if self._listed is None else tuple(dict.fromkeys(self._listed)),
+            depends_on=self._depends_on,
+            failures_outside_tests=tuple(self._outside),
+            unreadable=tuple(self._unreadable),
+            host_sanitizer_report=self._host_report,
+            announces_tests=self._announces_tests or self._listed is not None,
+            finished=finished is not None,
+            stopped_on_purpose=finished is not None and finished.on_purpose,
+            may_have_more=finished is not None and finished.may_have_more,
+            something_followed=self._something_followed,
+        )
+
+    def _began(self, event: events.Began) -> None:
+        self._announces_tests = True
+        self._finished = None  # a wrapper has started its next program
+        test = self._running.setdefault(event.key, _RunningTest(since=time.monotonic()))
+        test.worker = event.worker
+        test.capture_files = event.capture_files
+
+    def _printed(self, text: str, key: TestKey | None) -> None:
+        if not text:
+            return
+        self._output.write(text)
+        device_report = sanitizers.device_report(text)
+        if not self._running:
+            self._host_report = sanitizers.host_report(text) or self._host_report
+            # A framework may quote a test's output again in its summary.
+            if not any(result.poisons for result in self._results.values() if device_report):
+                self._device_report = self._device_report or device_report
+        for running_key, test in self._running.items():
+            if key not in (None, running_key):
+                continue
+            test.output.write(text)
+            if device_report and not test.sanitizer_error:
+                test.sanitizer_error = device_report
+                test.is_ambiguous = key is None and len(self._running) > 1
+
+    def _ended(self, result: Result) -> None:
+        self._last_result_time = time.monotonic()
+        test = self._running.pop(result.key, None) or _RunningTest(since=0.0)
+        if test.sanitizer_error:
+            result = _failed_by_the_sanitizer(result, test)
+        elif result.outcome is not Outcome.PASSED:
+            result = _with_its_output(result, printable(test.output.text))
+        if result.key in self._results:
+            result = _repeated(self._results[result.key], result)
+        self._results[result.key] = result
+        self._on_result()
+
+    def _failed_outside_tests(self, event: FailedOutsideTests) -> None:
+        is_poisoned = any(result.poisons for result in self._results.values())
+        for test in self._running.values():
+            is_poisoned |= any(map(is_sticky, test.failed_checks[:1]))
+        # After a sticky error every CUDA call fails, those of a teardown too.
+        if is_poisoned and is_sticky(f"{event.message}\n{event.output}"):
+            return
+        self._outside.append(event)
+        if event.row:
+            self._ended(event.row)
+
+    def _blame_running_tests(self, ending: Ending) -> None:
+        """Gives an outcome to the tests that the end caught. Bystanders of a hang get none."""
+        caught = dict(self._running)
+        if ending.out_of_time:
+            outcome = Outcome.TIMEOUT
+            message = "was running when the suite timed out"
+        elif ending.exit.timed_out:
+            outcome = Outcome.TIMEOUT
+            message = f"still running after test_timeout ({self._test_timeout:g} s)"
+            longest = sorted(caught, key=lambda key: caught[key].since)[:1]
+            caught = {key: caught[key] for key in longest}
+        else:
+            outcome = Outcome.CRASHED
+            message = f"the process {ending} during this test"
+        for key, test in caught.items():
+            result = Result(
+                key=key,
+                outcome=outcome,
+                seconds=time.monotonic() - test.since,
+                message=message,
+                failures=(*test.failed_checks, message),
+                worker=test.worker,
+                is_ambiguous=len(caught) > 1,
+            )
+            self._ended(result)
+
+    def _keep_failed_checks(self) -> None:
+        """A test that an interrupt cut short has failed all the same, if one of its checks has."""
+        for key, test in dict(self._running).items():
+            if checks := tuple(test.failed_checks):
+                self._ended(
+                    Result(key=key, outcome=Outcome.FAILED, message=checks[0], failures=checks)
+                )
+
+
+def _failed_by_the_sanitizer(result: Result, test: _RunningTest) -> Result:
+    own_failures = (result.failures or (result.message,)) if result.failed else ()
+    return replace(
+        result,
+        outcome=result.outcome if result.failed else Outcome.FAILED,
+        message=test.sanitizer_error,
+        failures=(test.sanitizer_error, *own_failures),
+        output=printable(test.output.text),
+        poisons=True,
+        is_ambiguous=test.is_ambiguous or result.is_ambiguous,
+    )
+
+
+def _with_its_output(result: Result, printed: str) -> Result:
+    """Adds what the test printed, and whether that shows a sticky CUDA error."""
+    if result.outcome is Outcome.CRASHED:
+        result = _with_signal_named(replace(result, output=result.output + printed))
+    else:
+        result = replace(result, output=result.output or printed)
+    said = [result.message, *result.failures]
+    if result.failed:
+        said.append(result.output if result.said is None else result.said)
+    return replace(result, poisons=is_sticky("\n".join(said)))
+
+
+def _with_signal_named(result: Result) -> Result:
+    """pytest-xdist tells only that a worker died, but Python's last words tell how."""
+    last_words = _PYTHONS_LAST_WORDS.search(result.output)
+    if not last_words:
+        return result
+    cause = _SIGNALS.get(last_words[1], last_words[1])
+    if cause in result.message:
+        return result
+    message = f"{result.message}: {cause}"
+    failures = [message if failure == result.message else failure for failure in result.failures]
+    return replace(result, message=message, failures=tuple(failures))
+
+
+def _repeated(earlier: Result, later: Result) -> Result:
+    """`--gtest_repeat`, `--reruns` and `--repeat` run a test again. No failure is lost to that."""
+    has_failed = earlier.outcome in (*FAILING, Outcome.FLAKY)
+    if not has_failed and not later.failed:
+        return earlier if later.outcome is not Outcome.PASSED else later
+    repeats = (*earlier.repeats, Attempt(outcome=earlier.outcome, message=earlier.message))
+    repeats = repeats[-_REPEATS_KEPT:]
+    failures = (earlier.failures or (earlier.message,)) if has_failed else ()
+    if later.failed:
+        failures += later.failures or (later.message,)
+        poisons = earlier.poisons or later.poisons
+        return replace(later, failures=failures, repeats=repeats, poisons=poisons)
+    if later.outcome is Outcome.PASSED:
+        return replace(earlier, outcome=Outcome.FLAKY, repeats=repeats)
+    return earlier

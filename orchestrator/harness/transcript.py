@@ -1,0 +1,83 @@
+"""What one process did."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from orchestrator.harness.events import FailedOutsideTests, Result
+from orchestrator.model.results import TestKey
+from orchestrator.session.exit import Exit
+from orchestrator.support.errors import OrchestrateError
+from orchestrator.support.text import one_line
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ending:
+    """How a process ended."""
+
+    exit: Exit
+    out_of_time: bool = False  # it was stopped by the suite's `timeout`
+    out_of_memory: bool = False
+    error: OrchestrateError | None = None  # the session broke, or the run was cancelled
+
+    @property
+    def ends_the_suite(self) -> bool:
+        return self.out_of_time or self.error is not None
+
+    def __str__(self) -> str:
+        if self.out_of_memory and self.exit.code:
+            return "ran out of memory and was killed"
+        if self.exit.timed_out:
+            return "hung"
+        return str(self.exit)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transcript:
+    """The evidence from one process."""
+
+    ending: Ending
+    output: str = ""  # its last words
+    results: Mapping[TestKey, Result] = field(default_factory=dict)  # in the order they ended
+    listed: tuple[TestKey, ...] | None = None
+    depends_on: Mapping[TestKey, tuple[TestKey, ...]] = field(default_factory=dict)
+    failures_outside_tests: tuple[FailedOutsideTests, ...] = ()
+    unreadable: tuple[str, ...] = ()
+    host_sanitizer_report: str = ""  # from outside any test
+
+    announces_tests: bool = False  # its console says which test is running
+    finished: bool = False  # the framework reached its own end
+    stopped_on_purpose: bool = False
+    may_have_more: bool = False
+    something_followed: bool = False
+
+    @property
+    def died_unseen(self) -> bool:
+        """It died without saying in which test, as a program with a printer of its own does."""
+        if self.announces_tests or self.finished or self.ending.ends_the_suite:
+            return False
+        exit = self.ending.exit
+        return bool(exit.signal) or exit.timed_out or exit.code == 0
+
+    @property
+    def last_line(self) -> str:
+        """Ready to be appended to a sentence."""
+        line = self.output.strip().rpartition("\n")[2]
+        return f": {one_line(line, 200)}" if line else ""
+
+    def by_worker(self) -> list[list[Result]]:
+        """The results of the tests that shared an address space, in order."""
+        workers: dict[str, list[Result]] = {}
+        for result in self.results.values():
+            workers.setdefault(result.worker, []).append(result)
+        return list(workers.values())
+
+    def company_of(self, key: TestKey) -> tuple[TestKey, ...]:
+        """The tests that ran before this one in its address space."""
+        worker = self.results[key].worker
+        company = []
+        for result in self.results.values():
+            if result.key == key:
+                break
+            if result.worker == worker and result.key.name and not result.is_always_skipped:
+                company.append(result.key)
+        return tuple(company)

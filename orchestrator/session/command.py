@@ -1,0 +1,68 @@
+"""A user's command with what the product adds to it, and the shell text that runs the two."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from orchestrator.matrix.values import split_assignments
+from orchestrator.session.shell import exports
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    """One simple command, which may start with variable assignments."""
+
+    line: str  # as the user wrote it
+    arguments: tuple[str, ...] = ()  # added after the user's own
+    variables: Mapping[str, str] = field(default_factory=dict)
+    appended_paths: Mapping[str, str] = field(default_factory=dict)  # a folder for each search path
+    unset: tuple[str, ...] = ()
+    files: Mapping[str, str] = field(default_factory=dict)  # written first, by their paths
+
+
+def command_script(command: Command, wrapper: tuple[str, ...] = ()) -> str:
+    """Runs the command, under a wrapper such as compute-sanitizer. Its files must be there."""
+    assignments, program = split_assignments(command.line)
+    lines = []
+    # The user's own assignments come first, so that the product can add to them.
+    if assignments:
+        lines += ["set -a", assignments, "set +a"]
+    if command.unset:
+        lines.append(f"unset {' '.join(command.unset)}")
+    if command.variables:
+        lines.append(exports(command.variables).rstrip())
+    for name, folder in command.appended_paths.items():
+        lines.append(f'export {name}="${{{name}:+${name}:}}"{shlex.quote(folder)}')
+    words = [shlex.join(wrapper), program.removeprefix("exec "), shlex.join(command.arguments)]
+    lines.append(f"exec {' '.join(filter(None, words))}")
+    return "\n".join(lines)
+
+
+def file_writes(files: Mapping[str, str]) -> str:
+    """Writes each file. `printf` is built into the shell, so no limit on arguments applies."""
+    lines = [f"printf %s {shlex.quote(text)} >{shlex.quote(path)}\n" for path, text in files.items()]
+    return "".join(lines)
+
+
+def wrapped_script(script: str, wrapper: tuple[str, ...]) -> str:
+    """Runs a whole script under a wrapper, if there is one."""
+    if not wrapper:
+        return script
+    return f"exec {shlex.join(wrapper)} /bin/sh -ec {shlex.quote(script)}"
+
+
+def interactive_script(
+    variables: Mapping[str, str], folder: str, before: tuple[str, ...], command: str | None
+) -> str:
+    """Opens a shell, or runs one command, where a suite's tests would start."""
+    lines = [
+        exports(variables),
+        'export RESULTS_DIR="$(mktemp -d)"',
+        f"cd {shlex.quote(folder)}",
+    ]
+    lines += [f"eval {shlex.quote(step)}" for step in before]
+    if command:
+        lines.append(f"exec /bin/sh -c {shlex.quote(command)}")
+    else:
+        lines.append("exec $(command -v bash || echo /bin/sh)")
+    return "\n".join(lines)

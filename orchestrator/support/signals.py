@@ -1,0 +1,30 @@
+"""The first SIGINT or SIGTERM unwinds the main thread. Later ones wait for the clean-up."""
+
+import signal
+
+from orchestrator.support.errors import Signalled
+
+_HANDLED = (signal.SIGINT, signal.SIGTERM)
+
+
+def install() -> None:
+    for number in _HANDLED:
+        signal.signal(number, _unwind)
+
+
+def ignore() -> None:
+    for number in _HANDLED:
+        signal.signal(number, _do_nothing)
+
+
+def leave_ctrl_c_to_children() -> None:
+    signal.signal(signal.SIGINT, _do_nothing)
+
+
+def _do_nothing(number: int, frame: object) -> None:
+    """A handler and not SIG_IGN, which child processes would inherit."""
+
+
+def _unwind(number: int, frame: object) -> None:
+    ignore()
+    raise Signalled(number)
