@@ -23,19 +23,12 @@ def diff(old: Path, new: Path, style: str, fail_on: str) -> int:
 
     OLD and NEW are run folders or their results.json files.
     """
-    import json
-    from dataclasses import asdict, replace
+    # Imported here, so that `--help` starts quickly.
+    from orchestrator.commands import diff as command
 
-    from orchestrator.analysis.diff import compare, gated_exit_code
-    from orchestrator.report.terminal import print_changes
-    from orchestrator.results.store import load_run
-
-    baseline, run = load_run(old), load_run(new)
-    changes = compare(baseline, run)
-    if style == "json":
-        click.echo(json.dumps({"changes": [asdict(change) for change in changes]}, indent=1))
-    else:
-        print_changes(changes)
+    comparison = command.diff(old, new, as_json=style == "json")
     if fail_on == "regression":
-        return gated_exit_code(replace(run, changes=changes))
-    return run.exit_code if fail_on == "any" else 0
+        return comparison.exit_code_for_regressions
+    if fail_on == "any":
+        return comparison.exit_code_of_new_run
+    return 0

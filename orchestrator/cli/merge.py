@@ -1,25 +1,31 @@
 """`orchestrate merge`: one report from run folders and JUnit files."""
 
-import gc
 import re
 from pathlib import Path
 
 import click
 
 _PATH = click.Path(path_type=Path)
+_AXIS_NAME = re.compile(r"[A-Za-z_][\w-]*")
 
 
-def _axes(text: str) -> dict[str, str]:
+def _parse_axes(text: str) -> dict[str, str]:
+    """The axes in the first value of `--cell`."""
     axes: dict[str, str] = {}
     for pair in text.split(","):
-        axis, _, value = (part.strip() for part in pair.partition("="))
-        if not (re.fullmatch(r"[A-Za-z_][\w-]*", axis) and value) or axis in axes:
-            problem = f"gives {axis} twice" if axis in axes else "is not AXIS=VALUE[,AXIS=VALUE]"
-            raise click.BadParameter(
-                f"{text!r} {problem}; write it like cuda=11.2,os=windows", param_hint="--cell"
-            )
-        axes[axis] = value.removeprefix("v") if axis == "cuda" else value
+        axis, _, value = map(str.strip, pair.partition("="))
+        if axis in axes:
+            raise _bad_cell(f"{text!r} gives {axis} twice")
+        if not (_AXIS_NAME.fullmatch(axis) and value):
+            raise _bad_cell(f"{text!r} is not AXIS=VALUE[,AXIS=VALUE]")
+        if axis == "cuda":
+            value = value.removeprefix("v")
+        axes[axis] = value
     return axes
+
+
+def _bad_cell(problem: str) -> click.BadParameter:
+    return click.BadParameter(f"{problem}; write it like cuda=11.2,os=windows", param_hint="--cell")
 
 
 @click.command()
@@ -30,7 +36,10 @@ def _axes(text: str) -> dict[str, str]:
     type=(str, _PATH),
     multiple=True,
     metavar="AXIS=VALUE[,...] PATH",
-    help="The cell that PATH belongs to. Without it, columns are named by what tells their paths apart.",
+    help=(
+        "The cell that PATH belongs to. "
+        "Without it, columns are named by what tells their paths apart."
+    ),
 )
 @click.option(
     "--out",
@@ -69,57 +78,22 @@ def merge(
     fail_on: str,
 ) -> int:
     """Make one report from run folders, JUnit files and folders of them."""
-    from orchestrator.analysis.conclude import conclude
-    from orchestrator.analysis.diff import gated_exit_code
-    from orchestrator.model.results import Column, KnownIssue
-    from orchestrator.report.publish import publish
-    from orchestrator.results.folder import open_folder
-    from orchestrator.results.merging.discovery import MERGED_FROM
-    from orchestrator.results.merging.gather import Request, gather
-    from orchestrator.results.merging.stored import copy_logs
-    from orchestrator.results.store import load_run
-    from orchestrator.support.files import write_text
-    from orchestrator.support.text import printable
+    # Imported here, so that `--help` starts quickly.
+    from orchestrator.commands import merge as command
+    from orchestrator.results.merging.discovery import MergeInput
+    from orchestrator.results.merging.gather import MergeSources
 
     if not (paths or cells or expect):
         raise click.UsageError("nothing to merge; give run folders, JUnit files or folders of them")
     if fail_on == "regression" and not baseline:
         raise click.UsageError("--fail-on regression needs --baseline")
-    sources = [(_axes(text), path) for text, path in cells] + [({}, path) for path in paths]
-    known_issues: list[KnownIssue] = []
-    if matrix:
-        from orchestrator.matrix.load import load_matrix
-
-        known_issues += load_matrix(matrix).known_issues
-    # Results hold no cycles, and scanning millions of them again and again is a large part of a big merge.
-    gc.disable()
-    try:
-        earlier = load_run(baseline) if baseline else None
-        gathered = gather(Request(sources, out, suite, allow_flaky, expect, earlier))
-        with open_folder(
-            out, [*gathered.inputs, *filter(None, (matrix, expect, baseline))]
-        ) as folder:
-            write_text(
-                folder.file(MERGED_FROM), printable("".join(f"{path}\n" for _, path in sources))
-            )
-            matrices = {run.matrix for run in gathered.runs}
-            run = conclude(
-                [
-                    Column(cell=copy_logs(column.cell, folder), cases=column.cases)
-                    for column in gathered.columns
-                ],
-                known_issues,
-                earlier,
-                matrix=str(matrix or (matrices.pop() if len(matrices) == 1 else "")),
-                started=min((run.started for run in gathered.runs if run.started), default=""),
-                seconds=max((run.seconds for run in gathered.runs), default=0.0),
-                interrupted=any(run.interrupted for run in gathered.runs),
-                selection=gathered.selection,
-                applied_issues=gathered.known_issues,
-            )
-            gathered.columns.clear()  # the reports need the memory
-            code = gated_exit_code(run) if fail_on == "regression" else run.exit_code
-            publish(run, folder, code)
-    finally:
-        gc.enable()
-    return code
+    inputs = [MergeInput(path=path, axes=_parse_axes(axes)) for axes, path in cells]
+    inputs += [MergeInput(path=path) for path in paths]
+    request = command.MergeRequest(
+        sources=MergeSources(inputs=inputs, suite=suite, allow_flaky=allow_flaky, plan=expect),
+        out=out,
+        matrix=matrix,
+        baseline=baseline,
+        only_regressions_fail=fail_on == "regression",
+    )
+    return command.merge(request)

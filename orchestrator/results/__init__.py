@@ -1,1 +1,1 @@
-"""The result model, JUnit in and out, results.json and merging."""
+"""Results on disk: JUnit in and out, results.json, the run folder, masking and merging."""

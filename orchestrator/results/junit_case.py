@@ -1,10 +1,8 @@
-"""What one <testcase> says, in every producer's dialect."""
+"""The outcome of one <testcase>, in every producer's dialect."""
 
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from operator import attrgetter
 from sys import intern
 from xml.etree.ElementTree import Element
 
@@ -12,256 +10,203 @@ from junitparser import Error, Failure, Skipped, TestCase
 
 from orchestrator.model.outcomes import FAILING, Outcome
 from orchestrator.model.results import Attempt, Case, Detail
-from orchestrator.results.xml_stream import ESCAPE
-from orchestrator.support import limits
-from orchestrator.support.text import printable, shorten
+from orchestrator.results import junit_dialects as dialects
+from orchestrator.results.junit_messages import (
+    ResultText,
+    failure_detail,
+    message_of,
+    read_count,
+    readable,
+    skip_detail,
+)
+from orchestrator.results.xml_stream import ESCAPE_STAND_IN
 
-_BY_ATTRIBUTE = {
-    **dict.fromkeys(("fail", "failed", "failure"), Outcome.FAILED),
-    **dict.fromkeys(
-        (
-            "error",
-            "errored",
-            "broken",
-            "aborted",
-            "crashed",
-            "timeout",
-            "timedout",
-            "interrupted",
-            "cancelled",
-        ),
-        Outcome.ERROR,
-    ),
-    **dict.fromkeys(
-        (
-            "skip",
-            "skipped",
-            "notrun",
-            "disabled",
-            "suppressed",
-            "ignored",
-            "pending",
-            "untested",
-            "filtered",
-        ),
-        Outcome.SKIPPED,
-    ),
-}
-_RETRIES = {
-    "flakyFailure": Outcome.FAILED,
-    "rerunFailure": Outcome.FAILED,
-    "flakyError": Outcome.ERROR,
-    "rerunError": Outcome.ERROR,
-}
-_OUTPUTS = ("system-out", "system-err")
-_SILENT_CHILDREN = frozenset({"properties", *_OUTPUTS})
-_TAG = attrgetter("tag")
-_PASSED, _SKIPPED = Outcome.PASSED, Outcome.SKIPPED  # looking up an enum's member is slow
-_CTEST_COULD_NOT_RUN = (
-    "Unable to find executable",
-    "Required Files Missing",
-    "Fixture dependency failed",
-)
-_CTEST_SKIP_PATTERN = "SKIP_REGULAR_EXPRESSION_MATCHED"
-_SAYS_NOTHING = frozenset(
-    {"", "failed", "failure", "error", "exception", "unexpected exception", "skipped"}
-)
-_NEVER = (
-    "1970-01-01T",
-    "1969-12-31T",
-)  # GoogleTest writes a test that never started as completed, at time zero
-_LAST_WORDS = 1000
-_PLACE = re.compile(r"^((?:[A-Za-z]:)?[^\s:]{1,300}\.\w{1,4}):([0-9]{1,9})(?::|$)", re.MULTILINE)
-_ENDS_IN_PLACE = re.compile(r" at (\S+:[0-9]+)\Z")
-_AFTERWORD = re.compile(r"^ *(?:note: |Stacktrace:|(?:No )?Captured [Ll]ogs)", re.MULTILINE)
-EXPECTED_FAILURE = "TEST_CASE tagged with !mayfail"
+_Result = tuple[Outcome, Detail | None]
+
+_PLAIN_PASS: _Result = (Outcome.PASSED, None)
+_OUTCOME_ATTRIBUTES = frozenset({"status", "result", "skipped", "failures", "errors"})
+_TAGS_OF_A_PASS = frozenset({"properties", *dialects.OUTPUT_TAGS})
+_NEVER_STARTED = "its global test environment kept it from running"
 
 
 def read_case(element: Element) -> Case:
+    """The test that a <testcase> describes. A merge calls this millions of times."""
     attributes = element.attrib
-    get = attributes.get
-    classname, name = get("classname", ""), get("name", "")
-    if ESCAPE in name or ESCAPE in classname:
-        classname, name = readable(classname), readable(name)
-    if "skipped" in attributes or "failures" in attributes or "errors" in attributes:
-        claimed = _counted(attributes) or _stated(get("status"), get("result"))
+    classname = attributes.get("classname", "")
+    name = attributes.get("name", "")
+    if ESCAPE_STAND_IN in name or ESCAPE_STAND_IN in classname:
+        classname = readable(classname)
+        name = readable(name)
+    if len(element) == 0 and _OUTCOME_ATTRIBUTES.isdisjoint(attributes):
+        outcome, detail = _PLAIN_PASS
     else:
-        claimed = (
-            _stated(get("status"), get("result"))
-            if "status" in attributes or "result" in attributes
-            else None
-        )
-    detail: Detail | None
-    if (
-        "result" in attributes
-        and get("timestamp", "").startswith(_NEVER)
-        and claimed is None
-        and not len(element)
-    ):
-        outcome, detail = (
-            _SKIPPED,
-            _skip_detail("its global test environment kept it from running", ""),
-        )
-    elif claimed is None and (not len(element) or _SILENT_CHILDREN.issuperset(map(_TAG, element))):
-        outcome, detail = _PASSED, None
-    elif claimed is None and len(element) == 1 and (skip := element[0]).tag == "skipped":
-        outcome, detail = _SKIPPED, _skip_detail(skip.get("message", ""), skip.text or "")
-    else:
-        outcome, detail = _judge(element, claimed)
-    # Every cell repeats the same names. Case() itself would add a third to the cost of this function.
-    return tuple.__new__(
-        Case, (intern(classname), intern(name), outcome, _seconds(get("time", "")), detail)
-    )
-
-
-def readable(text: str) -> str:
-    """Without colour codes, which pytest spells out as `#x1B`."""
-    text = text.replace(ESCAPE, "\x1b").replace("#x1B[", "\x1b[")
-    return (text if text.isprintable() else printable(text)).strip()
+        outcome, detail = _result(element)
+    seconds = _seconds(attributes.get("time", ""))
+    # Every cell repeats the same names. `Case(...)` would add a third to this function's cost.
+    return tuple.__new__(Case, (intern(classname), intern(name), outcome, seconds, detail))
 
 
 @lru_cache(maxsize=1 << 14)
 def _seconds(text: str) -> float:
-    """The last separator is the decimal one: `1,25` and `2,503.1`."""
-    decimal_comma = text.rfind(",") > text.rfind(".")
+    """A duration. The last separator is the decimal one: `1,25` and `2,503.1`."""
+    if text.rfind(",") > text.rfind("."):
+        text = text.replace(".", "").replace(",", ".")
     try:
-        seconds = float(
-            text.replace(".", "").replace(",", ".") if decimal_comma else text.replace(",", "")
-        )
+        seconds = float(text.replace(",", ""))
     except ValueError:
         return 0.0
     return seconds if math.isfinite(seconds) and seconds > 0 else 0.0
 
 
-def tally(text: str | None) -> int:
-    return int(text) if text and text.isdecimal() and len(text) < 19 else int(text == "true")
+def _result(element: Element) -> _Result:
+    """Settles the common passes and skips, and leaves the rest to `_result_in_full`."""
+    claimed = _outcome_in_attributes(element.attrib)
+    if claimed is not None:
+        return _result_in_full(element, claimed)
+    if len(element) == 0 and _never_started(element):
+        return Outcome.SKIPPED, skip_detail(_NEVER_STARTED)
+    if len(element) == 1 and element[0].tag == "skipped":
+        skip = element[0]
+        return Outcome.SKIPPED, skip_detail(skip.get("message", ""), skip.text or "")
+    for child in element:
+        if child.tag not in _TAGS_OF_A_PASS:
+            return _result_in_full(element, claimed)
+    return _PLAIN_PASS
+
+
+def _never_started(element: Element) -> bool:
+    started = element.get("timestamp", "")
+    return "result" in element.attrib and started.startswith(dialects.GTEST_NEVER_STARTED)
+
+
+def _outcome_in_attributes(attributes: Mapping[str, str]) -> Outcome | None:
+    if "skipped" in attributes or "failures" in attributes or "errors" in attributes:
+        counted = _outcome_by_counts(attributes)
+        if counted is not None:
+            return counted
+    return _outcome_by_status(attributes.get("status", ""), attributes.get("result", ""))
+
+
+def _outcome_by_counts(attributes: Mapping[str, str]) -> Outcome | None:
+    """ReTestItems counts a test's assertions in its attributes."""
+    if read_count(attributes.get("errors")):
+        return Outcome.ERROR
+    if read_count(attributes.get("failures")):
+        return Outcome.FAILED
+    assertions = max(read_count(attributes.get("tests")), 1)
+    if read_count(attributes.get("skipped")) >= assertions:
+        return Outcome.SKIPPED
+    return None
 
 
 @lru_cache(maxsize=64)
-def _stated(status: str | None, result: str | None) -> Outcome | None:
-    """GoogleTest, CTest and Bazel may give an outcome only in these attributes."""
-    by_status, by_result = (
-        _BY_ATTRIBUTE.get((status or "").lower()),
-        _BY_ATTRIBUTE.get((result or "").lower()),
-    )
-    return by_result if by_result in FAILING else by_status or by_result
+def _outcome_by_status(status: str, result: str) -> Outcome | None:
+    """GoogleTest, CTest and Bazel may give an outcome only in these two attributes."""
+    by_status = dialects.OUTCOME_BY_STATUS.get(status.lower())
+    by_result = dialects.OUTCOME_BY_STATUS.get(result.lower())
+    if by_result in FAILING:
+        return by_result
+    return by_status or by_result
 
 
-def _counted(attributes: dict[str, str]) -> Outcome | None:
-    """ReTestItems counts a test's assertions in its attributes."""
-    errors, failures, skipped, tests = (
-        tally(attributes.get(key)) for key in ("errors", "failures", "skipped", "tests")
-    )
-    if errors or failures:
-        return Outcome.ERROR if errors else Outcome.FAILED
-    return Outcome.SKIPPED if skipped >= max(tests, 1) else None
-
-
-def _judge(element: Element, claimed: Outcome | None) -> tuple[Outcome, Detail | None]:
-    for skip in element.findall("skip"):
+def _result_in_full(element: Element, claimed: Outcome | None) -> _Result:
+    """`claimed` is the outcome that the element's attributes give, if any."""
+    for skip in element.findall("skip"):  # TestReports.jl's spelling
         skip.tag = "skipped"
-    results = TestCase.fromelem(element).result
-    faults = [result for result in results if isinstance(result, (Failure, Error))]
-    skips = [result for result in results if isinstance(result, Skipped)]
-    skip_reason = (skips[0].message or "") if skips else ""
+    failures: list[ResultText] = []
+    skips: list[ResultText] = []
+    outcomes: set[Outcome] = set()
+    for result in TestCase.fromelem(element).result:
+        text = ResultText(attribute=result.message or "", body=result.text or "")
+        if isinstance(result, Skipped):
+            skips.append(text)
+        elif isinstance(result, Failure):
+            failures.append(text)
+            outcomes.add(Outcome.FAILED)
+        elif isinstance(result, Error):
+            failures.append(text)
+            outcomes.add(Outcome.ERROR)
 
-    if skip_reason == EXPECTED_FAILURE:
+    skip_reason = skips[0].attribute if skips else ""
+    if skip_reason == dialects.CATCH2_EXPECTED_FAILURE:
         return Outcome.SKIPPED, Detail(message=skip_reason)
-    if faults:
-        failed = any(isinstance(fault, Failure) for fault in faults)
-        # ReTestItems writes <error> for failed assertions too, and counts them apart in attributes.
-        failed |= claimed is Outcome.FAILED and "failures" in element.attrib
-        outcome = Outcome.FAILED if failed else Outcome.ERROR
-    elif claimed is not None and claimed in FAILING:
-        outcome = claimed
-    elif skip_reason == _CTEST_SKIP_PATTERN and "[  FAILED  ]" in element.findtext(
-        "system-out", ""
-    ):
-        outcome = Outcome.FAILED  # a GoogleTest fixture failed, and so skipped its test
-    elif _ctest_could_not_run(element, skip_reason):
-        outcome = Outcome.ERROR
-    elif skips or claimed:
-        unexplained = "disabled" if element.get("status") in ("disabled", "notrun") else ""
-        return Outcome.SKIPPED, _skip_detail(
-            skip_reason or unexplained, skips[0].text or "" if skips else ""
-        )
-    else:
-        outcome = Outcome.PASSED
-
-    told = [(result.message or "", result.text or "") for result in faults or skips]
-    retries = [child for child in element if child.tag in _RETRIES]
-    retold = [
-        (retry.get("message", ""), retry.findtext("stackTrace") or retry.text or "")
-        for retry in retries
-    ]
-    attempts = [
-        Attempt(outcome=_RETRIES[retry.tag], message=_message(*words))
-        for retry, words in zip(retries, retold, strict=True)
-    ]
-    if outcome is not Outcome.PASSED:
-        first = (
-            [Attempt(outcome=outcome, message=_message(*told[0]) if told else "")]
-            if attempts
-            else []
-        )
-        return outcome, _failure_detail(element, told, (*first, *attempts))
-    if attempts:
-        return Outcome.FLAKY, _failure_detail(
-            element, retold, (*attempts, Attempt(outcome=Outcome.PASSED))
-        )
-    return outcome, None
+    outcome = _failing_outcome(element, outcomes, claimed, skip_reason)
+    if outcome is not None:
+        return outcome, _failed_detail(element, outcome, failures or skips)
+    if skips or claimed:
+        return Outcome.SKIPPED, _skipped_detail(element, skips)
+    return _passed_or_flaky(element)
 
 
-def _ctest_could_not_run(element: Element, reason: str) -> bool:
-    """CTest writes <skipped> both for a test that asked for it and for one that it lists as failed."""
-    if (
-        element.get("status") != "notrun"
-        or not reason
-        or reason.upper().startswith(("SKIP", "DISABLED"))
-    ):
+def _failing_outcome(
+    element: Element, in_children: set[Outcome], claimed: Outcome | None, skip_reason: str
+) -> Outcome | None:
+    """How the test failed, or None if it did not. A failure outranks any skip."""
+    if Outcome.FAILED in in_children:
+        return Outcome.FAILED
+    if Outcome.ERROR in in_children:
+        # ReTestItems writes <error> for failed assertions too, and counts them apart.
+        if claimed is Outcome.FAILED and "failures" in element.attrib:
+            return Outcome.FAILED
+        return Outcome.ERROR
+    if claimed in FAILING:
+        return claimed
+    if _gtest_fixture_failed(element, skip_reason):
+        return Outcome.FAILED
+    if _ctest_could_not_run(element, skip_reason):
+        return Outcome.ERROR
+    return None
+
+
+def _gtest_fixture_failed(element: Element, skip_reason: str) -> bool:
+    """Such a fixture skips its test, and CTest sees only the skip."""
+    if skip_reason != dialects.CTEST_SKIPPED_BY_PATTERN:
         return False
-    return reason.startswith(_CTEST_COULD_NOT_RUN) or element.get("name") == element.get(
-        "classname"
-    )
+    return dialects.GTEST_FAILED in element.findtext("system-out", "")
 
 
-@lru_cache(maxsize=1024)
-def _skip_detail(attribute: str, body: str) -> Detail | None:
-    message = _message(attribute, body)
-    return Detail(message=message) if message else None
+def _ctest_could_not_run(element: Element, skip_reason: str) -> bool:
+    """CTest writes <skipped> for a test that asked for it, and for one that could not start."""
+    if element.get("status") != "notrun" or not skip_reason:
+        return False
+    if skip_reason.upper().startswith(dialects.CTEST_TRUE_SKIPS):
+        return False
+    written_by_ctest = element.get("name") == element.get("classname")
+    return written_by_ctest or skip_reason.startswith(dialects.CTEST_COULD_NOT_RUN)
 
 
-def _message(attribute: str, body: str) -> str:
-    message = readable(attribute)
-    if message.lower() in _SAYS_NOTHING:
-        message = readable(body) or message
-    elif message == "collection failure" and body.strip():
-        message += ": " + readable(body.strip().rpartition("\n")[2].removeprefix("E "))
-    elif (place := _ENDS_IN_PLACE.search(message[-300:])) and place[1] in body:
-        # nextest and ReTestItems say only where; what went wrong follows that place in the body.
-        following = readable(body.partition(place[1])[2].partition("\n")[2])
-        message = f"{message}\n{_AFTERWORD.split(following)[0]}".strip()
-    return shorten(message, limits.MESSAGE_CHARS)
+def _skipped_detail(element: Element, skips: Sequence[ResultText]) -> Detail | None:
+    skip = skips[0] if skips else ResultText(attribute="", body="")
+    if not skip.attribute and element.get("status") in ("disabled", "notrun"):
+        return skip_detail("disabled", skip.body)
+    return skip_detail(skip.attribute, skip.body)
 
 
-def _failure_detail(
-    element: Element, told: Sequence[tuple[str, str]], attempts: tuple[Attempt, ...]
-) -> Detail:
-    message = _message(*told[0]) if told else ""
-    bodies = [readable(body if body.strip() else attribute) for attribute, body in told]
-    printed = [readable(child.text or "") for child in element if child.tag in _OUTPUTS]
-    if message.lower() in _SAYS_NOTHING:
-        message = "\n".join(printed).strip()[-_LAST_WORDS:] or message
-    output = shorten("\n\n".join(part for part in (*bodies, *printed) if part), limits.OUTPUT_CHARS)
-    file, line = element.get("file", ""), tally(element.get("line"))
-    if place := _PLACE.match(message) or _PLACE.search(
-        bodies[0][: limits.OUTPUT_CHARS] if bodies else ""
-    ):
-        file, line = place[1], int(place[2])
-    return Detail(
-        message=intern(message),
-        output="" if output == message else intern(output),
-        file=readable(file),
-        line=line,
-        attempts=attempts,
-    )
+def _failed_detail(element: Element, outcome: Outcome, failures: Sequence[ResultText]) -> Detail:
+    retries = _retries(element)
+    if not retries:
+        return failure_detail(element, failures)
+    first = Attempt(outcome=outcome, message=message_of(failures[0]) if failures else "")
+    return failure_detail(element, failures, (first, *map(_attempt, retries)))
+
+
+def _passed_or_flaky(element: Element) -> _Result:
+    retries = _retries(element)
+    if not retries:
+        return _PLAIN_PASS
+    attempts = (*map(_attempt, retries), Attempt(outcome=Outcome.PASSED))
+    return Outcome.FLAKY, failure_detail(element, list(map(_retry_text, retries)), attempts)
+
+
+def _retries(element: Element) -> list[Element]:
+    return [child for child in element if child.tag in dialects.OUTCOME_BY_RETRY_TAG]
+
+
+def _retry_text(retry: Element) -> ResultText:
+    body = retry.findtext("stackTrace") or retry.text or ""
+    return ResultText(attribute=retry.get("message", ""), body=body)
+
+
+def _attempt(retry: Element) -> Attempt:
+    outcome = dialects.OUTCOME_BY_RETRY_TAG[retry.tag]
+    return Attempt(outcome=outcome, message=message_of(_retry_text(retry)))

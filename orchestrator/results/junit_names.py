@@ -1,96 +1,54 @@
-"""What a repeated test name means: another attempt at one test, or another test."""
+"""Gives each test of a suite an id of its own."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
-from operator import itemgetter
+from collections.abc import Sequence
 
-from orchestrator.model.outcomes import FAILING, Outcome
-from orchestrator.model.results import Attempt, Case, Detail
-from orchestrator.support import limits
-from orchestrator.support.text import shorten
-
-_NAMES = itemgetter(0, 1)
-_TEARDOWN = ("failed on teardown", "test teardown failure")
-_UNRECORDED = "an earlier attempt failed; pytest-rerunfailures does not record why"
+from orchestrator.model.results import Case
 
 
 def local_ids(cases: Sequence[Case]) -> list[str]:
-    """Each test's id without its suite."""
-    return [
-        f"{group}.{name}" if group and name else group or name for group, name in map(_NAMES, cases)
-    ]
-
-
-def fold_attempts(cases: Sequence[Case], scopes: Sequence[Hashable | None]) -> dict[int, Case]:
-    """One case for each test, by its first position. Entries of one name and scope are attempts; None is no scope."""
-    entries: dict[Hashable, list[int]] = {}
-    for position, (case, scope) in enumerate(zip(cases, scopes, strict=True)):
-        entries.setdefault(
-            position if scope is None else (scope, case.classname, case.name), []
-        ).append(position)
-    return {
-        positions[0]: _one_test([cases[position] for position in positions])
-        if positions[1:]
-        else cases[positions[0]]
-        for positions in entries.values()
-    }
-
-
-def _one_test(entries: Sequence[Case]) -> Case:
-    tries: list[Case] = []
-    for entry in entries:
-        detail = entry.detail or Detail()
-        if tries and tries[-1].outcome in FAILING and detail.message.startswith(_TEARDOWN):
-            failure = tries[-1].detail or Detail()
-            output = shorten(
-                "\n\n".join((failure.output, detail.message, detail.output)), limits.OUTPUT_CHARS
-            )
-            tries[-1] = tries[-1]._replace(detail=replace(failure, output=output.strip()))
+    """Each test's id without its suite: `CLASSNAME.NAME`, or whichever of the two it has."""
+    ids = []
+    for classname, name, _, _, _ in cases:
+        if classname and name:
+            ids.append(f"{classname}.{name}")
         else:
-            tries.append(entry)
-    *earlier, last = tries
-    if not earlier:
-        return last
-    # Only a failure is tried again, though pytest leaves such an attempt looking like a pass.
-    tries[:-1] = [
-        entry._replace(outcome=Outcome.FAILED, detail=Detail(message=_UNRECORDED))
-        if entry.outcome is Outcome.PASSED
-        else entry
-        for entry in earlier
-    ]
-    attempts = tuple(
-        Attempt(outcome=entry.outcome, message=entry.detail.message if entry.detail else "")
-        for entry in tries
-    )
-    failures = [entry for entry in tries if entry.outcome in FAILING]
-    if last.outcome is Outcome.PASSED and failures:
-        last = last._replace(outcome=Outcome.FLAKY, detail=failures[0].detail)
-    elif last.outcome is Outcome.SKIPPED:
-        last = next((entry for entry in earlier if entry.outcome in FAILING), last)
-    return last._replace(detail=replace(last.detail or Detail(), attempts=attempts))
+            ids.append(classname or name)
+    return ids
 
 
 def keep_apart(cases: Sequence[Case], groups: Sequence[str] | None = None) -> list[Case]:
-    """Tests that share a name get their <testsuite>'s name where that differs, and else a number from the second on."""
+    """The cases, renamed where they share an id. `groups` has each one's <testsuite> name.
+
+    A repeated id gets its group's name where that differs, and else a number from the second on.
+    """
     ids = local_ids(cases)
     taken = set(ids)
     if len(taken) == len(ids):
         return list(cases)
     groups = groups or [""] * len(ids)
-    groups_with = Counter(local_id for local_id, _ in set(zip(ids, groups, strict=True)))
-    seen: Counter[tuple[str, str]] = Counter()
-    apart = []
+    groups_by_id = Counter(local_id for local_id, _ in set(zip(ids, groups, strict=True)))
+    uses: Counter[tuple[str, str]] = Counter()
+    renamed = []
     for case, local_id, group in zip(cases, ids, groups, strict=True):
-        label = f" [{group}]" if groups_with[local_id] > 1 else ""
-        while True:
-            seen[local_id, label] += 1
-            suffix = label + (f" #{seen[local_id, label]}" if seen[local_id, label] > 1 else "")
-            if not suffix or local_id + suffix not in taken:
-                break
+        label = f" [{group}]" if groups_by_id[local_id] > 1 else ""
+        uses[local_id, label] += 1
+        suffix = _numbered(label, uses[local_id, label])
+        while suffix and local_id + suffix in taken:
+            uses[local_id, label] += 1
+            suffix = _numbered(label, uses[local_id, label])
         taken.add(local_id + suffix)
-        if case.name:
-            apart.append(case._replace(name=case.name + suffix))
-        else:
-            apart.append(case._replace(classname=case.classname + suffix))
-    return apart
+        renamed.append(_with_suffix(case, suffix))
+    return renamed
+
+
+def _numbered(label: str, number: int) -> str:
+    if number == 1:
+        return label
+    return f"{label} #{number}"
+
+
+def _with_suffix(case: Case, suffix: str) -> Case:
+    if case.name:
+        return case._replace(name=case.name + suffix)
+    return case._replace(classname=case.classname + suffix)

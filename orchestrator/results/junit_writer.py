@@ -1,13 +1,19 @@
-"""One JUnit file for the whole run, which no other tool can read as greener than it was."""
+"""Writes one JUnit file for the whole run, which no other tool can read as greener than it was.
+
+junitparser writes every element that says something: failures, errors, skips and properties.
+The <testcase> and <testsuite> tags around them are written as text, a suite at a time, since an
+object for each passing test would make a large merge much slower.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from junitparser import Error, Failure, Skipped
+from junitparser import Error, Failure, Properties, Property, Skipped
 from junitparser.xunit2 import FlakyFailure
 
 from orchestrator.model.outcomes import NOT_EXECUTED, PASSING, Outcome, Status
@@ -15,123 +21,135 @@ from orchestrator.model.results import CellResult, Detail, Row, Run, SuiteResult
 from orchestrator.support.files import replacing
 from orchestrator.support.text import printable
 
-_ELEMENTS = {"failures": Failure, "errors": Error, "skipped": Skipped, "flaky": FlakyFailure}
-_COUNTED_AS = {
-    Outcome.FAILED: "failures",
-    Outcome.FLAKY: "failures",
-    Outcome.ERROR: "errors",
-    Outcome.CRASHED: "errors",
-    Outcome.TIMEOUT: "errors",
-    Outcome.LOST: "errors",
-    Outcome.SKIPPED: "skipped",
-    Outcome.KNOWN: "skipped",
+_ELEMENT_BY_OUTCOME: dict[Outcome, type] = {
+    Outcome.FAILED: Failure,
+    Outcome.FLAKY: Failure,
+    Outcome.ERROR: Error,
+    Outcome.CRASHED: Error,
+    Outcome.TIMEOUT: Error,
+    Outcome.LOST: Error,
+    Outcome.SKIPPED: Skipped,
+    Outcome.KNOWN: Skipped,
 }
-_ENTITIES = {'"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
-_SPECIAL = re.compile('[&<>"]')
-_HEADER_ROOM = 120
+_ROOT_START = b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="orchestrate" '
+_ROOM_FOR_TOTALS = 120
+_ATTRIBUTE_ENTITIES = {'"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
+_NEEDS_ESCAPING = re.compile('[&<>"]')
 _NO_DETAIL = Detail()
+
+# A row, and its <testcase> tag up to the end of its name. Every cell's entry starts with that.
+_TaggedRow = tuple[Row, str]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Testcases:
+    """The <testcase> elements of one suite, and how many hold each kind of result element."""
+
+    lines: list[str]
+    results: Counter[type]
 
 
 def write_junit(run: Run, path: Path) -> None:
-    # Written as text, a suite at a time: a tree of every passing test would cost more than all else in a merge.
-    rows_of: dict[str, list[tuple[Row, str]]] = {}
+    """Writes a <testsuite> for each suite of each cell."""
+    rows_by_suite: dict[str, list[_TaggedRow]] = {}
     for row in run.tests:
-        classname = _quoted(f"{row.suite}.{row.classname}" if row.classname else row.suite)
-        start = f'<testcase classname="{classname}" name="{_quoted(row.name or row.classname)}'
-        rows_of.setdefault(row.suite, []).append((row, start))
-    totals: Counter[str] = Counter()
-    seconds_text = cache("{:.3f}".format)
+        rows_by_suite.setdefault(row.suite, []).append((row, _tag_start(row)))
+    tests = 0
+    results: Counter[type] = Counter()
     with replacing(path) as partial, partial.open("wb") as file:
-        file.write(b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="orchestrate" ')
-        header = file.tell()
-        file.write(b" " * _HEADER_ROOM + b">\n")
+        file.write(_ROOT_START + b" " * _ROOM_FOR_TOTALS + b">\n")
         for index, cell in enumerate(run.cells):
+            properties = _properties(cell, run.selection)
             for suite in cell.suites:
-                lines, counts = _cases(run, index, suite, rows_of.get(suite.name, ()), seconds_text)
-                file.write(
-                    _suite(
-                        f"{suite.name} [{cell.id}]",
-                        suite.seconds,
-                        _properties(cell, run.selection),
-                        lines,
-                        counts,
-                    )
-                )
-                totals.update(counts)
-        if run.interrupted or all(
-            outcome in NOT_EXECUTED for row in run.tests for outcome in row.outcomes
-        ):
-            result = _result(
-                "errors",
-                "error",
-                "the run was interrupted" if run.interrupted else "no tests ran",
-                "",
-            )
-            line = f'<testcase classname="orchestrate" name="(run)">{result}</testcase>\n'
-            file.write(_suite("orchestrate", 0, "", [line], Counter(tests=1, errors=1)))
-            totals.update(tests=1, errors=1)
+                testcases = _testcases(run, index, suite, rows_by_suite.get(suite.name, ()))
+                name = f"{suite.name} [{cell.id}]"
+                file.write(_testsuite(name, testcases, suite.seconds, properties))
+                tests += len(testcases.lines)
+                results += testcases.results
+        if trouble := _trouble_with_the_run(run):
+            file.write(_testsuite("orchestrate", trouble))
+            tests += len(trouble.lines)
+            results += trouble.results
         file.write(b"</testsuites>\n")
-        file.seek(header)
-        file.write(_counts(totals).encode())
+        file.seek(len(_ROOT_START))
+        file.write(_count_attributes(tests, results).encode())
 
 
-def _cases(
-    run: Run,
-    index: int,
-    suite: SuiteResult,
-    rows: Sequence[tuple[Row, str]],
-    seconds_text: Callable[[float], str],
-) -> tuple[list[str], Counter[str]]:
-    middle = f' [{_quoted(run.cells[index].id)}]" time="'
+def _tag_start(row: Row) -> str:
+    classname = f"{row.suite}.{row.classname}" if row.classname else row.suite
+    return (
+        f'<testcase classname="{_escaped(classname)}" name="{_escaped(row.name or row.classname)}'
+    )
+
+
+def _testcases(run: Run, index: int, suite: SuiteResult, rows: Sequence[_TaggedRow]) -> _Testcases:
+    """The entries of one suite in the cell with this index."""
+    after_name = f' [{_escaped(run.cells[index].id)}]" time="'
     left_out = {Outcome.ABSENT}
-    if suite.excused or all(
-        row.outcomes[index] in (Outcome.LOST, Outcome.ABSENT) for row, _ in rows
-    ):
+    if suite.excused or _has_no_results(rows, index):
         left_out.add(Outcome.LOST)  # the suite's own entry says it once
     lines = []
-    counts: Counter[str] = Counter()
-    for row, start in rows:
+    results: Counter[type] = Counter()
+    for row, tag_start in rows:
         outcome = row.outcomes[index]
+        seconds = _seconds_text(row.seconds[index])
         if outcome in PASSING:
-            lines.append(f'{start}{middle}{seconds_text(row.seconds[index])}"/>\n')
-            continue
-        if outcome in left_out:
-            continue
-        kind = "flaky" if outcome is Outcome.FLAKY and suite.allow_flaky else _COUNTED_AS[outcome]
-        detail = row.details.get(index, _NO_DETAIL)
-        message = detail.message or ("the test left no result" if outcome is Outcome.LOST else "")
-        if outcome is Outcome.KNOWN and detail.known_issue is not None:
-            message = f"known issue: {run.known_issues[detail.known_issue].reason}"
-        result = _result(kind, outcome, message, detail.output or detail.message)
-        lines.append(f'{start}{middle}{seconds_text(row.seconds[index])}">{result}</testcase>\n')
-        counts[kind] += 1
-    tests_say_it_all = (
-        suite.status is Status.FAILED and not suite.reason and counts["failures"] + counts["errors"]
-    )
-    if suite.status is not Status.PASSED and not tests_say_it_all:
-        kind = "skipped" if suite.excused else "errors"
-        result = _result(kind, suite.status, suite.reason or suite.status, suite.output)
-        lines.append(
-            f'<testcase classname="{_quoted(suite.name)}" name="(suite){middle}0">{result}</testcase>\n'
-        )
-        counts[kind] += 1
-    counts["tests"] = len(lines)
-    return lines, counts
+            lines.append(f'{tag_start}{after_name}{seconds}"/>\n')
+        elif outcome not in left_out:
+            kind = _ELEMENT_BY_OUTCOME[outcome]
+            if outcome is Outcome.FLAKY and suite.allow_flaky:
+                kind = FlakyFailure
+            result = _result_of_test(kind, outcome, row.details.get(index, _NO_DETAIL), run)
+            lines.append(f'{tag_start}{after_name}{seconds}">{result}</testcase>\n')
+            results[kind] += 1
+
+    if _needs_own_entry(suite, results):
+        kind = Skipped if suite.excused else Error
+        result = _result_element(kind, suite.status, suite.reason or suite.status, suite.output)
+        tag = f'<testcase classname="{_escaped(suite.name)}" name="(suite){after_name}0">'
+        lines.append(f"{tag}{result}</testcase>\n")
+        results[kind] += 1
+    return _Testcases(lines=lines, results=results)
+
+
+def _has_no_results(rows: Sequence[_TaggedRow], index: int) -> bool:
+    return all(row.outcomes[index] in (Outcome.LOST, Outcome.ABSENT) for row, _ in rows)
+
+
+def _needs_own_entry(suite: SuiteResult, results: Counter[type]) -> bool:
+    """Whether the suite's status says more than the entries of its tests do."""
+    if suite.status is Status.FAILED and not suite.reason:
+        return not (results[Failure] or results[Error])
+    return suite.status is not Status.PASSED
+
+
+def _trouble_with_the_run(run: Run) -> _Testcases | None:
+    if run.interrupted:
+        message = "the run was interrupted"
+    elif run.exit_code != 0 and all(NOT_EXECUTED.issuperset(row.outcomes) for row in run.tests):
+        message = "no tests ran"
+    else:
+        return None
+    result = _result_element(Error, Outcome.ERROR, message, "")
+    line = f'<testcase classname="orchestrate" name="(run)">{result}</testcase>\n'
+    return _Testcases(lines=[line], results=Counter([Error]))
+
+
+def _result_of_test(kind: type, outcome: Outcome, detail: Detail, run: Run) -> str:
+    message = detail.message
+    if outcome is Outcome.LOST and not message:
+        message = "the test left no result"
+    if outcome is Outcome.KNOWN and detail.known_issue is not None:
+        message = f"known issue: {run.known_issues[detail.known_issue].reason}"
+    body = detail.output or "\n\n".join(detail.failures) or detail.message
+    return _result_element(kind, outcome, message, body)
 
 
 @lru_cache(maxsize=4096)
-def _result(kind: str, label: str, message: str, text: str) -> str:
-    element = _ELEMENTS[kind](printable(message), str(label))
-    element.text = printable(text) or None
-    xml: bytes = element.tostring()
-    return xml.decode()
-
-
-def _suite(
-    name: str, seconds: float, properties: str, lines: list[str], counts: Counter[str]
-) -> bytes:
-    start = f'<testsuite name="{_quoted(name)}" {_counts(counts)} time="{seconds:.3f}">\n'
-    return f"{start}{properties}{''.join(lines)}</testsuite>\n".encode()
+def _result_element(kind: type, label: str, message: str, body: str) -> str:
+    element = kind(printable(message), str(label))
+    element.text = printable(body) or None
+    return str(element.tostring().decode())
 
 
 def _properties(cell: CellResult, selection: str) -> str:
@@ -141,22 +159,37 @@ def _properties(cell: CellResult, selection: str) -> str:
         "gpu": cell.environment.gpu,
         **cell.axes,
     }
-    values |= {"selection": selection} if selection else {}
-    listed = (
-        f'<property name="{_quoted(name)}" value="{_quoted(value)}"/>'
-        for name, value in values.items()
-        if value
+    if selection:
+        values["selection"] = selection
+    properties = Properties()
+    for name, value in values.items():
+        if value:
+            properties.add_property(Property(printable(name), printable(value)))
+    return f"{properties.tostring().decode()}\n"
+
+
+def _testsuite(
+    name: str, testcases: _Testcases, seconds: float = 0.0, properties: str = ""
+) -> bytes:
+    counts = _count_attributes(len(testcases.lines), testcases.results)
+    start = f'<testsuite name="{_escaped(name)}" {counts} time="{_seconds_text(seconds)}">\n'
+    return "".join([start, properties, *testcases.lines, "</testsuite>\n"]).encode()
+
+
+def _count_attributes(tests: int, results: Counter[type]) -> str:
+    return (
+        f'tests="{tests}" failures="{results[Failure]}" '
+        f'errors="{results[Error]}" skipped="{results[Skipped]}"'
     )
-    return f"<properties>{''.join(listed)}</properties>\n"
 
 
-def _counts(counts: Counter[str]) -> str:
-    return " ".join(
-        f'{name}="{counts[name]}"' for name in ("tests", "failures", "errors", "skipped")
-    )
+@lru_cache(maxsize=1 << 14)
+def _seconds_text(seconds: float) -> str:
+    return f"{seconds:.3f}"
 
 
-def _quoted(text: str) -> str:
-    if text.isprintable() and not _SPECIAL.search(text):
+def _escaped(text: str) -> str:
+    """The text as it may stand between an attribute's double quotes."""
+    if text.isprintable() and not _NEEDS_ESCAPING.search(text):
         return text
-    return escape(printable(text), _ENTITIES)
+    return escape(printable(text), _ATTRIBUTE_ENTITIES)

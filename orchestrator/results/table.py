@@ -1,102 +1,113 @@
-"""Lines the cells' tests up into rows, and takes a run apart again."""
+"""Lines the cells' tests up into rows, and takes a run apart into columns again."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 from orchestrator.model.outcomes import Outcome, Status
-from orchestrator.model.results import Case, CellResult, Column, Detail, Row, Run
+from orchestrator.model.results import Case, Column, Detail, Row, Run
 from orchestrator.results.junit_names import keep_apart, local_ids
 from orchestrator.support.versions import natural_key
 
 _NEVER_STARTED = frozenset({Status.BUILD_FAILED, Status.INCOMPATIBLE, Status.NOT_RUN})
+_OUTCOME = attrgetter("outcome")
+_SECONDS = attrgetter("seconds")
 
 
 def in_version_order(columns: Sequence[Column]) -> list[Column]:
-    layouts = sorted(
-        {tuple(column.cell.axes) for column in columns}, key=lambda axes: (-len(axes), axes)
-    )
-    axes = dict.fromkeys(["cuda", *(axis for layout in layouts for axis in layout)])
-    return sorted(
-        columns,
-        key=lambda c: (
-            [natural_key(c.cell.axes.get(axis, "")) for axis in axes],
-            natural_key(c.cell.id),
-        ),
-    )
+    """The columns sorted by toolkit, then by their other axes, with 12.9 before 12.10."""
+    layouts = {tuple(column.cell.axes) for column in columns}
+    axes = ["cuda"]
+    for layout in sorted(layouts, key=lambda layout: (-len(layout), layout)):
+        axes += [axis for axis in layout if axis not in axes]
+
+    def position(column: Column) -> list[object]:
+        values = [column.cell.axes.get(axis, "") for axis in axes]
+        return list(map(natural_key, [*values, column.cell.id]))
+
+    return sorted(columns, key=position)
 
 
 def line_up(columns: Sequence[Column]) -> list[Row]:
-    suites = dict.fromkeys(
-        name for c in columns for name in (*(suite.name for suite in c.cell.suites), *c.cases)
-    )
-    return [row for suite in suites for row in _rows_of(suite, columns)]
+    """A row for each test that any cell has, suite by suite, in the order first seen."""
+    suite_names: list[str] = []
+    for column in columns:
+        suite_names += [suite.name for suite in column.cell.suites]
+        suite_names += column.cases
+    rows = []
+    for name in dict.fromkeys(suite_names):
+        rows += _rows_of_suite(name, columns)
+    return rows
 
 
-def _rows_of(suite: str, columns: Sequence[Column]) -> list[Row]:
+def _rows_of_suite(suite: str, columns: Sequence[Column]) -> list[Row]:
     first_seen: dict[str, Case] = {}
-    outcomes: list[list[Outcome]] = []
-    seconds: list[list[float]] = []
     details: dict[str, dict[int, Detail]] = {}
+    cases_by_column: list[list[Case]] = []
     for index, column in enumerate(columns):
-        cases = column.cases.get(suite, ())
-        by_id = dict(zip(local_ids(cases), cases, strict=True))
-        if len(by_id) < len(cases):
-            cases = keep_apart(cases)
-            by_id = dict(zip(local_ids(cases), cases, strict=True))
-        if not by_id.keys() <= first_seen.keys():
-            first_seen |= {
-                local_id: case for local_id, case in by_id.items() if local_id not in first_seen
-            }
-        missing = Case("", "", _missing(column.cell, suite, bool(cases)))
-        # Cells mostly list the same tests in the same order, which needs no look-ups.
-        lined_up = (
-            cases
-            if list(by_id) == list(first_seen)
-            else [by_id.get(known, missing) for known in first_seen]
-        )
-        outcomes.append([case.outcome for case in lined_up])
-        seconds.append([case.seconds for case in lined_up])
-        for local_id, case in by_id.items():
+        cases = _cases_by_id(column.cases.get(suite, ()))
+        for local_id, case in cases.items():
             if case.detail is not None:
                 details.setdefault(local_id, {})[index] = case.detail
-    for column, its_outcomes, its_seconds in zip(columns, outcomes, seconds, strict=True):
-        found_later = len(first_seen) - len(its_outcomes)
-        its_outcomes += [_missing(column.cell, suite, bool(column.cases.get(suite)))] * found_later
-        its_seconds += [0.0] * found_later
-    across = zip(
-        first_seen.items(), zip(*outcomes, strict=True), zip(*seconds, strict=True), strict=True
-    )
-    return [
-        Row(
+        if not cases.keys() <= first_seen.keys():
+            for local_id, case in cases.items():
+                first_seen.setdefault(local_id, case)
+        cases_by_column.append(_in_order(cases, list(first_seen), _placeholder(column, suite)))
+
+    for column, lined_up in zip(columns, cases_by_column, strict=True):
+        found_in_later_columns = len(first_seen) - len(lined_up)
+        lined_up += [_placeholder(column, suite)] * found_in_later_columns
+
+    outcomes_by_test = zip(*(map(_OUTCOME, cases) for cases in cases_by_column), strict=True)
+    seconds_by_test = zip(*(map(_SECONDS, cases) for cases in cases_by_column), strict=True)
+    rows = []
+    for local_id, case in first_seen.items():
+        row = Row(
             suite=suite,
             classname=case.classname,
             name=case.name,
-            outcomes=row_outcomes,
-            seconds=row_seconds,
+            outcomes=next(outcomes_by_test),
+            seconds=next(seconds_by_test),
             details=details.get(local_id, {}),
         )
-        for (local_id, case), row_outcomes, row_seconds in across
-    ]
+        rows.append(row)
+    return rows
 
 
-def _missing(cell: CellResult, name: str, has_tests: bool) -> Outcome:
-    for suite in cell.suites:
-        if suite.name == name and not (
-            suite.complete and has_tests and suite.status not in _NEVER_STARTED
-        ):
-            return Outcome.LOST
-    return Outcome.ABSENT
+def _cases_by_id(cases: Sequence[Case]) -> dict[str, Case]:
+    by_id = dict(zip(local_ids(cases), cases, strict=True))
+    if len(by_id) == len(cases):
+        return by_id
+    renamed = keep_apart(cases)
+    return dict(zip(local_ids(renamed), renamed, strict=True))
+
+
+def _in_order(cases: dict[str, Case], ids: list[str], placeholder: Case) -> list[Case]:
+    if list(cases) == ids:  # cells mostly list the same tests in the same order
+        return list(cases.values())
+    return [cases.get(local_id, placeholder) for local_id in ids]
+
+
+def _placeholder(column: Column, suite_name: str) -> Case:
+    """Stands for a test that a cell lacks: absent if its suite ran to the end, and else lost."""
+    outcome = Outcome.ABSENT
+    for suite in column.cell.suites:
+        if suite.name == suite_name:
+            started = suite.status not in _NEVER_STARTED
+            if not (started and suite.complete and column.cases.get(suite_name)):
+                outcome = Outcome.LOST
+    return Case(classname="", name="", outcome=outcome)
 
 
 def columns_of(run: Run) -> list[Column]:
-    """A lost test stays in its column, since no other cell may know its name."""
-    cases: list[dict[str, list[Case]]] = [{} for _ in run.cells]
-    for row in run.tests:
-        for index, outcome in enumerate(row.outcomes):
+    """The run's columns. A lost test stays in its column, as no other may know its name."""
+    columns = []
+    for index, cell in enumerate(run.cells):
+        cases: dict[str, list[Case]] = {}
+        for row in run.tests:
+            outcome = row.outcomes[index]
             if outcome is not Outcome.ABSENT:
-                case = Case(
-                    row.classname, row.name, outcome, row.seconds[index], row.details.get(index)
-                )
-                cases[index].setdefault(row.suite, []).append(case)
-    return [
-        Column(cell=cell, cases=its_cases) for cell, its_cases in zip(run.cells, cases, strict=True)
-    ]
+                detail = row.details.get(index)
+                case = Case(row.classname, row.name, outcome, row.seconds[index], detail)
+                cases.setdefault(row.suite, []).append(case)
+        columns.append(Column(cell=cell, cases=cases))
+    return columns

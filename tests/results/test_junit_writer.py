@@ -43,9 +43,17 @@ def test_each_outcome_keeps_its_colour_and_its_cell(written):
 
 
 @pytest.mark.parametrize(
-    "status", [Status.BUILD_FAILED, Status.ERROR, Status.INCOMPATIBLE, Status.NOT_RUN]
+    ("status", "excused", "result"),
+    [
+        (Status.ERROR, False, "Error"),  # an error is never excused
+        (Status.BUILD_FAILED, False, "Error"),
+        (Status.BUILD_FAILED, True, "Skipped"),
+        (Status.INCOMPATIBLE, False, "Error"),
+        (Status.INCOMPATIBLE, True, "Skipped"),
+        (Status.NOT_RUN, False, "Error"),
+        (Status.NOT_RUN, True, "Skipped"),
+    ],
 )
-@pytest.mark.parametrize(("excused", "result"), [(False, "Error"), (True, "Skipped")])
 def test_a_broken_cell_is_never_green(written, status, excused, result):
     broken = column("13", status=status, reason="why", excused=excused)
     assert written(column("12", case("t")), broken) == {

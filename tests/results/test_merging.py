@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from orchestrator.analysis.conclude import conclude
 from orchestrator.cli.merge import merge
 from orchestrator.model.results import Environment
-from orchestrator.results.merging.gather import Request, gather
+from orchestrator.results.merging.discovery import MergeInput
+from orchestrator.results.merging.gather import MergeSources, gather
 from orchestrator.results.store import load_run, write_results
 from tests.results.builders import case, column, junit
 
@@ -18,12 +19,16 @@ OUTCOMES = st.dictionaries(NAMES, st.sampled_from(["passed", "failed", "skipped"
 CELL = st.tuples(st.sampled_from(["12.9", "12.10"]), st.sampled_from(["", "535", "550"]), OUTCOMES)
 
 
+def run_of(*inputs):
+    return conclude(gather(MergeSources(inputs=inputs)).columns)
+
+
 def merged(runs):
     with TemporaryDirectory() as folder:
         paths = [Path(folder, f"{number}.json") for number in range(len(runs))]
         for run, path in zip(runs, paths, strict=True):
             write_results(run, path)
-        return conclude(gather(Request([({}, path) for path in paths])).columns)
+        return run_of(*(MergeInput(path=path) for path in paths))
 
 
 def results(run):
@@ -86,7 +91,7 @@ def test_however_files_are_grouped_every_result_is_there_once(files):
     with TemporaryDirectory() as folder:
         for name, outcomes in files.items():
             junit(Path(folder, name), **outcomes)
-        run = conclude(gather(Request([({}, Path(folder))])).columns)
+        run = run_of(MergeInput(path=Path(folder)))
     written = [
         (name, "passed" if passes else "failed")
         for one in files.values()
@@ -95,8 +100,8 @@ def test_however_files_are_grouped_every_result_is_there_once(files):
     assert sorted((name[0], outcome) for name, outcome in results(run)) == sorted(written)
 
 
-def statuses(*sources):
-    return {cell.id: cell.status for cell in conclude(gather(Request(sources)).columns).cells}
+def statuses(*inputs):
+    return {cell.id: cell.status for cell in run_of(*inputs).cells}
 
 
 @pytest.mark.parametrize(
@@ -109,7 +114,7 @@ def test_a_job_that_left_no_junit_file_does_not_vanish(tmp_path, jobs, left):
     for name in ("mac", ".cache"):
         (tmp_path / name).mkdir()
     (tmp_path / "mac" / left).touch()
-    assert statuses(({}, tmp_path)) == {job.replace("/", "-"): "passed" for job in jobs} | {
+    assert statuses(MergeInput(path=tmp_path)) == {job.replace("/", "-"): "passed" for job in jobs} | {
         "mac": "error"
     }
 
@@ -118,15 +123,14 @@ def test_nor_does_one_that_left_no_run(tmp_path):
     for name in ("linux", "mac"):
         (tmp_path / name).mkdir()
     write_results(conclude([column("12", case("a"))]), tmp_path / "linux" / "results.json")
-    assert statuses(({}, tmp_path)) == {"cuda12": "passed", "mac": "error"}
+    assert statuses(MergeInput(path=tmp_path)) == {"cuda12": "passed", "mac": "error"}
 
 
 def test_a_folder_that_cell_names_is_not_an_empty_job(tmp_path):
     for job in ("linux", "win", "mac"):
         junit(tmp_path / job / "report.xml", a=True)
-    assert (
-        list(statuses(({}, tmp_path), ({"os": "mac"}, tmp_path / "mac")).values()) == ["passed"] * 3
-    )
+    named = MergeInput(path=tmp_path / "mac", axes={"os": "mac"})
+    assert list(statuses(MergeInput(path=tmp_path), named).values()) == ["passed"] * 3
 
 
 def test_selections_are_kept(tmp_path):

@@ -1,70 +1,93 @@
 """The cells that a plan promised, so that a job that never reported is an error and not a gap."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-from pydantic import TypeAdapter
 
 from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.model.results import CellResult, Column, SuiteResult
 from orchestrator.model.verdict import judged
+from orchestrator.results.json_format import MALFORMED
 from orchestrator.support.errors import InputError
 from orchestrator.support.text import one_line
 
 
-@dataclass(frozen=True)
-class Expected:
+@dataclass(frozen=True, kw_only=True)
+class PlannedCell:
+    """A cell in the output of `plan --format json`."""
+
     id: str
     axes: Mapping[str, str]
     suites: tuple[str, ...] = ()
 
 
-def load_expected(path: Path) -> list[Expected]:
+def load_plan(path: Path) -> list[PlannedCell]:
+    """The cells in the file that `--expect` names."""
+    from pydantic import TypeAdapter  # slow to import
+
     try:
-        return TypeAdapter(list[Expected]).validate_python(json.loads(path.read_bytes())["cells"])
+        plan = json.loads(path.read_bytes())
+        return TypeAdapter(list[PlannedCell]).validate_python(plan["cells"])
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
+    except MALFORMED as error:
+        cause = one_line(str(error), 200)
         raise InputError(
-            f"{path} is not the output of `orchestrate plan --format json`: {one_line(str(error), 200)}"
+            f"{path} is not the output of `orchestrate plan --format json`: {cause}"
         ) from error
 
 
-def with_missing(
-    columns: Sequence[Column], expected: Sequence[Expected], default_suite: str
+def with_unreported(
+    columns: Sequence[Column], plan: Sequence[PlannedCell], plain_suite: str
 ) -> list[Column]:
-    columns = list(columns)
-    missing = []
-    for plan in expected:
-        # A column belongs to the planned cell that says most about it.
-        narrower = [
-            other.axes.items() for other in expected if other.axes.items() > plan.axes.items()
-        ]
-        places = [
-            place
-            for place, column in enumerate(columns)
-            if (axes := column.cell.axes.items()) >= plan.axes.items()
-            and not any(axes >= n for n in narrower)
-        ]
-        if not places:
-            suites = _unreported(plan.suites or (default_suite,), "no job reported this cell")
-            missing.append(Column(cell=CellResult(id=plan.id, axes=plan.axes, suites=suites)))
+    """The columns, with an error for each planned cell and suite that is not among them.
+
+    `plain_suite` is the suite that plain JUnit files were put in.
+    """
+    reported = list(columns)
+    unreported = []
+    for planned in plan:
+        positions = _positions_of(planned, plan, reported)
+        if not positions:
+            suites = _no_result(planned.suites or [plain_suite], "no job reported this cell")
+            cell = CellResult(id=planned.id, axes=planned.axes, suites=suites)
+            unreported.append(Column(cell=cell))
             continue
-        reported = {suite.name for place in places for suite in columns[place].cell.suites}
-        # Plain JUnit files do not say which of the planned suites they hold.
-        if default_suite not in reported or default_suite in plan.suites:
-            lacking = _unreported(
-                [name for name in plan.suites if name not in reported], "no job reported this suite"
-            )
-            first = columns[places[0]]
-            columns[places[0]] = Column(
-                cell=replace(first.cell, suites=first.cell.suites + lacking), cases=first.cases
-            )
-    return columns + missing
+        its_columns = [reported[position] for position in positions]
+        lacking = _lacking_suites(planned, its_columns, plain_suite)
+        first = its_columns[0]
+        suites = first.cell.suites + _no_result(lacking, "no job reported this suite")
+        reported[positions[0]] = replace(first, cell=replace(first.cell, suites=suites))
+    return reported + unreported
 
 
-def _unreported(names: Sequence[str], reason: str) -> tuple[SuiteResult, ...]:
-    problem = Problem(kind=ProblemKind.NO_RESULT, message=reason, may_hide_tests=True)
+def _positions_of(
+    planned: PlannedCell, plan: Sequence[PlannedCell], columns: Sequence[Column]
+) -> list[int]:
+    """A column belongs to the planned cell that says most about it."""
+    narrower_cells = [other for other in plan if other.axes.items() > planned.axes.items()]
+    positions = []
+    for position, column in enumerate(columns):
+        if _fits(column, planned) and not any(_fits(column, other) for other in narrower_cells):
+            positions.append(position)
+    return positions
+
+
+def _fits(column: Column, planned: PlannedCell) -> bool:
+    return column.cell.axes.items() >= planned.axes.items()
+
+
+def _lacking_suites(planned: PlannedCell, columns: Sequence[Column], plain_suite: str) -> list[str]:
+    names = set()
+    for column in columns:
+        for suite in column.cell.suites:
+            names.add(suite.name)
+    if plain_suite in names and plain_suite not in planned.suites:
+        return []  # plain JUnit files do not say which of the planned suites they hold
+    return [name for name in planned.suites if name not in names]
+
+
+def _no_result(names: Iterable[str], message: str) -> tuple[SuiteResult, ...]:
+    problem = Problem(kind=ProblemKind.NO_RESULT, message=message, may_hide_tests=True)
     return tuple(judged(SuiteResult(name=name, problems=(problem,))) for name in names)

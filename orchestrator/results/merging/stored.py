@@ -1,107 +1,131 @@
 """Columns from stored runs, with their known issues and logs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from shutil import copyfile
 
 from orchestrator.model.problems import Problem, ProblemKind
-from orchestrator.model.results import Case, CellResult, Column, KnownIssue, Run, SuiteResult
+from orchestrator.model.results import (
+    Case,
+    CellResult,
+    Column,
+    IssueState,
+    KnownIssue,
+    Run,
+    SuiteResult,
+)
 from orchestrator.model.verdict import judged
-from orchestrator.results.folder import MARKER, RESULTS, RunFolder
-from orchestrator.results.store import COLUMN, load_run, read_column
+from orchestrator.results.folder import CELLS, MARKER, RESULTS, RunFolder
+from orchestrator.results.merging.column_names import SOURCE_AXIS
+from orchestrator.results.store import CHECKPOINT, load_run, read_checkpoint
 from orchestrator.results.table import columns_of, line_up
 from orchestrator.support.errors import InputError
 from orchestrator.support.files import replacing
 from orchestrator.support.text import cell_id, safe_name
 
 
+@dataclass(frozen=True, kw_only=True)
+class StoredRun:
+    """A run among the inputs of a merge."""
+
+    run: Run
+    path: Path  # its folder or its results.json
+    axes: Mapping[str, str]  # those that `--cell` adds to its cells
+
+
 def read_run(path: Path) -> Run:
-    """A run that was killed has no results.json, but its finished cells still count."""
-    if not (path / MARKER).exists() or (path / RESULTS).exists():
+    """The run at this path. One that was killed has no results.json, and gives its checkpoints."""
+    if (path / RESULTS).exists() or not (path / MARKER).exists():
         return load_run(path)
-    columns = [
-        column for file in sorted(path.glob(f"cells/*/{COLUMN}")) if (column := read_column(file))
-    ]
-    if not columns:
-        name = path.resolve().name
-        problem = Problem(
-            kind=ProblemKind.NO_RESULT,
-            message=f"the run in {path} did not finish any cell",
-            may_hide_tests=True,
-        )
-        suite = judged(SuiteResult(name="run", problems=(problem,)))
-        columns = [
-            Column(cell=CellResult(id=safe_name(name), axes={"source": name}, suites=(suite,)))
-        ]
-    return Run(
-        cells=tuple(column.cell for column in columns),
-        tests=tuple(line_up(columns)),
-        interrupted=True,
+    checkpoints = sorted(path.glob(f"{CELLS}/*/{CHECKPOINT}"))
+    columns = list(filter(None, map(read_checkpoint, checkpoints))) or [_no_finished_cell(path)]
+    cells = tuple(column.cell for column in columns)
+    return Run(cells=cells, tests=tuple(line_up(columns)), interrupted=True)
+
+
+def _no_finished_cell(path: Path) -> Column:
+    name = path.resolve().name
+    problem = Problem(
+        kind=ProblemKind.NO_RESULT,
+        message=f"the run in {path} did not finish any cell",
+        may_hide_tests=True,
     )
+    suite = judged(SuiteResult(name="run", problems=(problem,)))
+    return Column(cell=CellResult(id=safe_name(name), axes={SOURCE_AXIS: name}, suites=(suite,)))
 
 
-def stored_columns(
-    run: Run, path: Path, axes: Mapping[str, str], issues: list[KnownIssue]
-) -> list[Column]:
-    """Adds the run's known issues to `issues`, and refers to them there. Logs become absolute paths."""
-    numbers: dict[int | None, int | None] = {None: None}
-    for number, stored in enumerate(run.known_issues):
-        if (issue := replace(stored, state="")) not in issues:
-            issues.append(issue)
-        numbers[number] = issues.index(issue)
-    folder = (path if path.is_dir() else path.parent).resolve()
+def known_issues_of(runs: Sequence[StoredRun]) -> list[KnownIssue]:
+    """The known issues of all these runs, each once."""
+    issues = []
+    for stored in runs:
+        for issue in map(_without_state, stored.run.known_issues):
+            if issue not in issues:
+                issues.append(issue)
+    return issues
+
+
+def _without_state(issue: KnownIssue) -> KnownIssue:
+    return replace(issue, state=IssueState.UNMATCHED)
+
+
+def stored_columns(stored: StoredRun, all_issues: Sequence[KnownIssue]) -> list[Column]:
+    """The run's columns. They refer to `all_issues`, and to their logs by absolute paths."""
+    new_index = [all_issues.index(_without_state(issue)) for issue in stored.run.known_issues]
+    folder = stored.path if stored.path.is_dir() else stored.path.parent
     columns = []
-    for column in columns_of(run):
-        suites = tuple(
-            replace(
-                suite, known_issue=numbers[suite.known_issue], log=_log_within(folder, suite.log)
-            )
-            for suite in column.cell.suites
-        )
-        cases = {name: _renumbered(its_cases, numbers) for name, its_cases in column.cases.items()}
-        columns.append(
-            Column(cell=_with_axes(replace(column.cell, suites=suites), axes, path), cases=cases)
-        )
+    for column in columns_of(stored.run):
+        suites = []
+        for suite in column.cell.suites:
+            if suite.known_issue is not None:
+                suite = replace(suite, known_issue=new_index[suite.known_issue])
+            suites.append(replace(suite, log=_absolute_log(folder.resolve(), suite.log)))
+        cases = {}
+        for name, suite_cases in column.cases.items():
+            cases[name] = [_renumbered(case, new_index) for case in suite_cases]
+        cell = replace(column.cell, suites=tuple(suites))
+        columns.append(Column(cell=_with_added_axes(cell, stored), cases=cases))
     return columns
 
 
-def _renumbered(cases: Sequence[Case], numbers: Mapping[int | None, int | None]) -> list[Case]:
-    return [
-        case._replace(detail=replace(case.detail, known_issue=numbers[case.detail.known_issue]))
-        if case.detail and case.detail.known_issue is not None
-        else case
-        for case in cases
-    ]
+def _renumbered(case: Case, new_index: Sequence[int]) -> Case:
+    if case.detail is None or case.detail.known_issue is None:
+        return case
+    detail = replace(case.detail, known_issue=new_index[case.detail.known_issue])
+    return case._replace(detail=detail)
 
 
-def _with_axes(cell: CellResult, axes: Mapping[str, str], path: Path) -> CellResult:
-    for axis, value in axes.items():
-        if cell.axes.get(axis, value) != value:
+def _with_added_axes(cell: CellResult, stored: StoredRun) -> CellResult:
+    added = {}
+    for axis, value in stored.axes.items():
+        if axis not in cell.axes:
+            added[axis] = value
+        elif cell.axes[axis] != value:
             raise InputError(
-                f"--cell says {axis}={value}, but {path} ran with {axis}={cell.axes[axis]}"
+                f"--cell says {axis}={value}, but {stored.path} ran with {axis}={cell.axes[axis]}"
             )
-    added = {axis: value for axis, value in axes.items() if axis not in cell.axes}
-    return (
-        replace(cell, id=f"{cell.id}-{cell_id(added)}", axes={**cell.axes, **added})
-        if added
-        else cell
-    )
+    if not added:
+        return cell
+    return replace(cell, id=f"{cell.id}-{cell_id(added)}", axes={**cell.axes, **added})
 
 
-def _log_within(folder: Path, log: str) -> str:
+def _absolute_log(folder: Path, log: str) -> str:
+    """Empty if the log is gone, or if its path leads out of the run's folder."""
     file = (folder / log.replace("\0", "")).resolve()
-    return str(file) if file.is_relative_to(folder) and file.is_file() else ""
+    if file.is_relative_to(folder) and file.is_file():
+        return str(file)
+    return ""
 
 
-def copy_logs(cell: CellResult, folder: RunFolder) -> CellResult:
-    """So that the merged folder can be moved or uploaded by itself."""
+def with_logs_copied(column: Column, folder: RunFolder) -> Column:
+    """Copies a column's logs into the merged folder, so that it can be uploaded by itself."""
+    cell = column.cell
     suites = []
     for suite in cell.suites:
         if suite.log:
-            name = f"cells/{safe_name(cell.id)}/{safe_name(suite.name)}.log"
+            name = f"{CELLS}/{safe_name(cell.id)}/{safe_name(suite.name)}.log"
             with replacing(folder.file(name)) as partial:
                 copyfile(suite.log, partial)
             suite = replace(suite, log=name)
         suites.append(suite)
-    return replace(cell, suites=tuple(suites))
+    return replace(column, cell=replace(cell, suites=tuple(suites)))

@@ -1,0 +1,1 @@
+"""One module for each command, each a short list of stages."""
