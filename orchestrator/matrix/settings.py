@@ -1,23 +1,33 @@
-"""The matrix file's settings. Their docstrings become the JSON Schema's descriptions."""
+"""The matrix file's settings. Their docstrings and descriptions go into the JSON Schema."""
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from orchestrator.matrix import values
 from orchestrator.matrix.values import (
+    ONE_OR_MORE,
     Archs,
     Command,
     Commands,
-    Duration,
+    ExitCodes,
+    GpuSelection,
+    InsidePath,
+    InsidePaths,
+    RegularExpression,
     Selector,
     Size,
+    Split,
     Text,
     Texts,
+    Timeout,
     Variable,
+    Variables,
 )
 
 DEFAULT_PARTS = 4  # what `split: true` means
+
+_HOUR = 3600
+_GIB = 2**30
 
 Sanitizer = Literal["none", "memcheck", "racecheck", "initcheck", "synccheck"]
 ToolkitLibrary = Literal[
@@ -26,18 +36,21 @@ ToolkitLibrary = Literal[
 
 
 class Model(BaseModel):
+    """A part of the matrix file: frozen, and with no key but its own."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class Suite(Model):
     """A command that runs tests, with what it needs."""
 
+    # What is built, and how its tests run.
     run: Command = Field(description="Runs the tests. With a framework, one simple command.")
     path: Text = Field(".", description="The folder that is baked in, relative to the matrix file.")
-    files: values.InsidePaths = Field(
+    files: InsidePaths = Field(
         (), description="Globs under path to bake in, in place of the default choice."
     )
-    workdir: values.InsidePath = Field(".", description="Where before and run start, under path.")
+    workdir: InsidePath = Field(".", description="Where before and run start, under path.")
     build: Commands = Field((), description="Compiles the suite in path, without a GPU.")
     before: Commands = Field((), description="Runs once before the tests. Its exports and cd last.")
     framework: Literal["gtest", "pytest", "ctest"] | None = Field(
@@ -46,12 +59,14 @@ class Suite(Model):
     junit: Texts = Field(
         (), description="Globs of JUnit files that run writes, beside those in $RESULTS_DIR."
     )
-    exit_codes: values.ExitCodes = Field(
+    exit_codes: ExitCodes = Field(
         (0,), description="The statuses with which run has run all its tests. Must hold 0."
     )
-    timeout: Duration = Field(3600, description="For the whole suite.")
-    test_timeout: Duration = Field(600, description="For one test; needs a framework.")
-    build_timeout: Duration = Field(4 * 3600, description="For the build.")
+
+    # When it passes.
+    timeout: Timeout = Field(_HOUR, description="For the whole suite.")
+    test_timeout: Timeout = Field(600, description="For one test; needs a framework.")
+    build_timeout: Timeout = Field(4 * _HOUR, description="For the build.")
     retries: int = Field(
         0, ge=0, le=20, description="Reruns of a failed test; one that then passes is flaky."
     )
@@ -59,20 +74,24 @@ class Suite(Model):
     allow_skips: bool = Field(
         False, description="Skipped tests never make the suite an error or partial."
     )
+
+    # Where it runs.
     gpu: bool = Field(True, description="Whether the suite needs a GPU.")
     gpus: int = Field(1, ge=1, description="How many GPUs it needs at once.")
     gpu_memory: Size | None = Field(
         None, description="The most GPU memory it uses; lets it share a GPU."
     )
-    split: values.Split = Field(
+    split: Split = Field(
         False, description="Runs the tests in this many processes, 2 to 64; true means 4."
     )
     when: Selector = Field({}, description="The cells that have this suite.")
+
+    # What it finds there.
     env: dict[Variable, Text] = Field({}, description="Variables for this suite.")
     packages: Texts = Field(
         (), description="conda-forge packages, fetched only if this suite runs."
     )
-    libraries: Annotated[tuple[ToolkitLibrary, ...], values.Listed] = Field(
+    libraries: Annotated[tuple[ToolkitLibrary, ...], ONE_OR_MORE] = Field(
         (), description="Toolkit libraries to add where the toolkit comes from conda-forge."
     )
     cuda_libraries: Literal["toolkit", "bundled"] = Field(
@@ -106,15 +125,13 @@ class CellSettings(Model):
     setup: Commands = Field(
         (), description="Run as root before the suites are added; containers only."
     )
-    setup_files: values.InsidePaths = Field((), description="All that setup sees.")
+    setup_files: InsidePaths = Field((), description="All that setup sees.")
     arch: Archs = Field((), description="CUDAARCHS. Default: the GPU at hand.")
     env: dict[Variable, Text] = Field({}, description="Variables for setup, builds and tests.")
-    pass_env: values.Variables = Field(
+    pass_env: Variables = Field(
         (), description="Host variables to hand on, masked. A new value builds the cell again."
     )
-    secrets: values.Variables = Field(
-        (), description="As pass_env, but a new value rebuilds nothing."
-    )
+    secrets: Variables = Field((), description="As pass_env, but a new value rebuilds nothing.")
     incompatible: Literal["fail", "skip"] = Field(
         "fail", description="For cells that the driver or GPU cannot run."
     )
@@ -128,7 +145,7 @@ class CellSettings(Model):
     sanitizer: Sanitizer = Field(
         "none", description="Runs GPU suites under this compute-sanitizer tool."
     )
-    shm_size: Size = Field(8 * 2**30, description="The size of /dev/shm.")
+    shm_size: Size = Field(8 * _GIB, description="The size of /dev/shm.")
     memory: Size | None = Field(None, description="A memory limit for each test container.")
     network: Text = Field("", description="The Docker network of setup, builds and tests.")
 
@@ -144,8 +161,8 @@ class Kubernetes(Model):
     tolerations: tuple[dict[str, Text], ...] = ()
     resources: dict[Literal["requests", "limits"], dict[str, Text]] = {}
     max_jobs: int = Field(default=16, ge=1, description="Jobs in flight.")
-    queue_timeout: Duration = Field(
-        default=3600, description="How long a pod may wait for a node that is busy."
+    queue_timeout: Timeout = Field(
+        default=_HOUR, description="How long a pod may wait for a node that is busy."
     )
 
 
@@ -155,7 +172,7 @@ class Settings(CellSettings):
     engine: Literal["docker", "local", "auto", "kubernetes"] = Field(
         "docker", description="Where cells run."
     )
-    gpus: values.Gpus = Field("all", description="all, none, auto, a count, device=0,1 or a UUID.")
+    gpus: GpuSelection = Field("all", description="all, none, auto, a count, device=0,1 or a UUID.")
     hosts: Texts = Field(
         (), description="Docker endpoints: context names, ssh://, tcp:// or unix:// addresses."
     )
@@ -177,21 +194,22 @@ class KnownIssueEntry(Model):
     test: Text = Field("", description="A glob over test ids.")
     build: Text = Field("", description="A glob over the suites whose build fails.")
     when: Selector = Field({}, description="The cells where it fails: axes, driver, gpu and arch.")
-    message: values.Pattern = Field(
+    message: RegularExpression = Field(
         "", description="A regular expression that the failure must contain."
     )
     url: Text = ""
 
 
-class Exclusion(Model):
-    when: Selector
+class ExcludeEntry(Model):
+    """An entry of `matrix.exclude`."""
 
-
-class Axis(Model):
-    values: Texts
+    selector: Selector
 
 
 def json_schema() -> dict[str, Any]:
+    """The JSON Schema of a matrix file, for editors."""
+
+    # Defined here so that only the commands that need it pay for it.
     class MatrixFile(Settings):
         """A matrix file for `orchestrate run`."""
 
@@ -199,15 +217,20 @@ def json_schema() -> dict[str, Any]:
         known_issues: list[KnownIssueEntry] = Field([])
 
     schema = MatrixFile.model_json_schema()
-    axis = Axis.model_json_schema()["properties"]["values"]
-    entries = {"anyOf": [{"type": "array", "items": {"type": "object"}}, {"type": "object"}]}
-    schema["properties"]["matrix"] = {
+    schema["properties"]["matrix"] = _matrix_section_schema()
+    schema["required"].append("matrix")
+    schema["patternProperties"] = {"^(x-|\\.)": {"description": "Free for YAML anchors."}}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _matrix_section_schema() -> dict[str, Any]:
+    axis = TypeAdapter(Texts).json_schema()
+    entry = {"type": "object"}
+    entries = {"anyOf": [{"type": "array", "items": entry}, entry]}
+    return {
         "description": "The axes, which are multiplied out, then exclude and include.",
         "type": "object",
         "required": ["cuda"],
         "properties": {"cuda": axis, "exclude": entries, "include": entries},
         "additionalProperties": axis,
     }
-    schema["required"].append("matrix")
-    schema["patternProperties"] = {"^(x-|\\.)": {"description": "Free for YAML anchors."}}
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -1,17 +1,19 @@
-"""Checks one part of the file against its model, and keeps what is valid so that later checks can go on."""
+"""Checks a part of the matrix file against its model, and puts pydantic's errors in our words."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from orchestrator.matrix.document import Document, Place, suggest
+from orchestrator.matrix.document import Document, Place
+from orchestrator.matrix.hints import suggest
 from orchestrator.matrix.settings import Kubernetes, Model
 
-M = TypeVar("M", bound=Model)
+ModelT = TypeVar("ModelT", bound=Model)
 
-_EXPECTED = {
+_MESSAGE_BY_ERROR_TYPE = {
     "string_type": "expected text here; quote it if it holds `: ` or starts with { or [",
     "dict_type": "expected a mapping, such as {NAME: value}",
     "model_type": "expected a mapping, such as {NAME: value}",
@@ -22,42 +24,69 @@ _EXPECTED = {
     "int_type": "expected a whole number",
     "missing": "is required; add it",
 }
+_KEY_MARKER = "[key]"  # ends pydantic's location of an error in a mapping's key
 
 
 def validated(
-    model: type[M], data: Any, place: Place, document: Document, also: tuple[str, ...] = ()
-) -> M:
-    """Faulty keys fall back to their defaults. `also` names keys that are valid here but checked elsewhere."""
+    model: type[ModelT],
+    data: Any,
+    place: Place,
+    document: Document,
+    *,
+    other_keys: Sequence[str] = (),
+) -> ModelT:
+    """The data as a model. Its mistakes go into the document.
+
+    A faulty key gets its default, so that later checks can go on. `other_keys` are valid at this
+    place, but are checked elsewhere.
+    """
     if not isinstance(data, dict):
-        document.complain(
-            place, f"expected a mapping with keys such as {', '.join(list(model.model_fields)[:3])}"
-        )
-        return model.model_construct()
-    given = {key: value for key, value in data.items() if value is not None and key not in also}
-    for key in data.keys() - given.keys() - model.model_fields.keys() - set(also):
-        given[key] = ""
+        examples = ", ".join(list(model.model_fields)[:3])
+        document.add_mistake(place, f"expected a mapping with keys such as {examples}")
+        return model.model_construct(**_stand_ins(model))
+
+    given = {}
+    for key, value in data.items():
+        asks_for_default = value is None and key in model.model_fields
+        if key not in other_keys and not asks_for_default:
+            given[key] = value
     try:
         return model.model_validate(given)
-    except ValidationError as error:
-        problems = error.errors()
-    for problem in problems:
-        location = tuple(part for part in problem["loc"] if part != "[key]")
-        document.complain((*place, *location), describe(problem, model, also))
-        given.pop(location[0], None)
-    stand_ins = {name: "?" for name, field in model.model_fields.items() if field.is_required()}
-    return model.model_validate(stand_ins | given)
+    except ValidationError as failure:
+        errors = failure.errors()
+
+    for error in errors:
+        location = [part for part in error["loc"] if part != _KEY_MARKER]
+        document.add_mistake((*place, *location), describe(error, model, other_keys))
+        given.pop(error["loc"][0], None)
+    return model.model_validate(_stand_ins(model) | given)
 
 
-def describe(problem: ErrorDetails, model: type[Model], also: tuple[str, ...] = ()) -> str:
-    kind, context = problem["type"], problem.get("ctx", {})
-    if kind == "extra_forbidden":
-        known = Kubernetes.model_fields if len(problem["loc"]) > 1 else [*model.model_fields, *also]
-        return f"unknown key; {suggest(str(problem['loc'][-1]), known)}"
-    if kind == "literal_error":
-        choices = re.findall(r"'([^']*)'", context["expected"])
-        return f"{problem['input']!r} is not allowed; {suggest(str(problem['input']), choices)}"
-    if kind == "value_error":
-        return str(context["error"])
-    if problem["input"] is None:
+def _stand_ins(model: type[Model]) -> dict[str, Any]:
+    """Values for the keys that have no default."""
+    return {name: "?" for name, field in model.model_fields.items() if field.is_required()}
+
+
+def given_values(model: Model) -> dict[str, Any]:
+    """The checked values of the keys that were written, without the defaults of the others."""
+    return {name: getattr(model, name) for name in model.model_fields_set}
+
+
+def describe(error: ErrorDetails, model: type[Model], other_keys: Sequence[str] = ()) -> str:
+    """What is wrong with a value, and what to write instead."""
+    error_type = error["type"]
+    if error_type == "extra_forbidden":
+        known_keys = [*model.model_fields, *other_keys]
+        if len(error["loc"]) > 1:
+            known_keys = list(Kubernetes.model_fields)  # the only model inside another
+        return f"unknown key; {suggest(str(error['loc'][-1]), known_keys)}"
+    if error_type == "literal_error":
+        allowed = re.findall(r"'([^']*)'", error["ctx"]["expected"])
+        return f"{error['input']!r} is not allowed; {suggest(str(error['input']), allowed)}"
+    if error_type == "value_error":
+        return str(error["ctx"]["error"])
+    if error["input"] is None:
         return 'has no value; give one, or write ""'
-    return _EXPECTED.get(kind, problem["msg"].replace("Input should", "should"))
+    if error_type in _MESSAGE_BY_ERROR_TYPE:
+        return _MESSAGE_BY_ERROR_TYPE[error_type]
+    return error["msg"].replace("Input should", "should")

@@ -1,4 +1,7 @@
-"""The kinds of value that a matrix file holds, each with its check."""
+"""The types of the values in a matrix file.
+
+Each check is given text, and raises ValueError with a message for the user.
+"""
 
 import re
 from typing import Annotated, Any
@@ -6,43 +9,112 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from orchestrator.cuda import hardware
+from orchestrator.matrix.shell_syntax import split_assignments as split_assignments
+from orchestrator.matrix.shell_syntax import split_last_command as split_last_command
 from orchestrator.support import versions
 
-_SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-_BYTES = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
+_SECONDS_PER_UNIT = {
+    "ms": 0.001,
+    "": 1,
+    "s": 1,
+    "sec": 1,
+    "m": 60,
+    "min": 60,
+    "h": 3600,
+    "d": 86400,
+}
+_BYTES_PER_UNIT = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 _AMOUNT = r"(\d+(?:\.\d+)?)\s*"
-_QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\$\([^()]*\)|`[^`]*`|\\[\s\S]"""
-_ASSIGNMENTS = re.compile(rf"(?:env\s+(?=\w+=))?((?:[A-Za-z_]\w*=(?:{_QUOTED}|[^\s'\"\\`])*\s+)*)")
+_DURATION_PART = _AMOUNT + r"(ms|sec|min|[smhd]|$)\s*"
+_SIZE = _AMOUNT + r"([kmgt])(?:i?b|i)?"
+_ARCH = r"(?:sm_?)?(?P<major>\d{1,2})\.?(?P<rest>\d[af]?(?:-real|-virtual)?)"
+
+_LONGEST_TIMEOUT_DAYS = 30
+_FEWEST_PARTS = 2
+_MOST_PARTS = 64
+_HIGHEST_EXIT_CODE = 255
 
 
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+def as_list(value: Any) -> list[Any]:
+    """One value stands for a list of one."""
+    if isinstance(value, list | tuple):
+        return list(value)
+    return [value]
 
 
-def duration(value: Any) -> float:
+def duration(value: object) -> float:
+    """The seconds in `90`, `10m` or `1h30m`."""
     text = str(value).strip().lower()
-    part = _AMOUNT + r"(ms|sec|min|[smhd]|$)\s*"
-    if re.fullmatch(f"(?:{part})+", text):
-        return sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(part, text))
-    raise ValueError(f"{value!r} is not a duration; write it like 90s, 10m, 1h30m or 14d")
-
-
-def _usable_timeout(seconds: float) -> float:
-    if not 0 < seconds <= 30 * _SECONDS["d"]:
-        raise ValueError("a timeout is above zero and at most 30d")
+    if not re.fullmatch(f"(?:{_DURATION_PART})+", text):
+        raise ValueError(f"{value!r} is not a duration; write it like 90s, 10m, 1h30m or 14d")
+    seconds = 0.0
+    for amount, unit in re.findall(_DURATION_PART, text):
+        seconds += float(amount) * _SECONDS_PER_UNIT[unit]
     return seconds
 
 
-def size(value: Any) -> int:
-    found = re.fullmatch(_AMOUNT + r"([kmgt])(?:i?b|i)?", str(value).strip().lower())
+def size(value: object) -> int:
+    """The bytes in `512MiB` or `8g`. Every unit is a power of two."""
     if value == "0":
         return 0
-    if not found:
+    match = re.fullmatch(_SIZE, str(value).strip().lower())
+    if not match:
         raise ValueError(f"{value!r} is not a size; write it like 512MiB or 8GiB")
-    return int(float(found[1]) * _BYTES[found[2]])
+    amount, unit = match.groups()
+    return int(float(amount) * _BYTES_PER_UNIT[unit])
 
 
-def _variable(name: str) -> str:
+def arch(text: str) -> str:
+    """An architecture as CMake spells it, from `90`, `sm_90` or `9.0`."""
+    match = re.fullmatch(_ARCH, text)
+    if match:
+        return match["major"] + match["rest"]
+    if "{" in text:
+        return text  # a template, which is checked once a cell has filled it in
+    raise ValueError(f"{text!r} is not an architecture; write it like 90, 90a or 80-virtual")
+
+
+def _timeout(value: object) -> float:
+    seconds = duration(value)
+    if not 0 < seconds <= _LONGEST_TIMEOUT_DAYS * _SECONDS_PER_UNIT["d"]:
+        raise ValueError(f"a timeout is above zero and at most {_LONGEST_TIMEOUT_DAYS}d")
+    return seconds
+
+
+def _split(value: object) -> bool | int:
+    text = str(value).strip().lower()
+    if text in ("true", "yes", "on"):
+        return True
+    if text in ("false", "no", "off"):
+        return False
+    if _is_number_within(text, _FEWEST_PARTS, _MOST_PARTS):
+        return int(text)
+    raise ValueError(
+        f"{value!r} is not allowed; write false, true or a number of parts, "
+        f"{_FEWEST_PARTS} to {_MOST_PARTS}"
+    )
+
+
+def _exit_code(value: object) -> int:
+    text = str(value).strip()
+    if _is_number_within(text, 0, _HIGHEST_EXIT_CODE):
+        return int(text)
+    raise ValueError(
+        f"{value!r} is not an exit status; write a number from 0 to {_HIGHEST_EXIT_CODE}"
+    )
+
+
+def _is_number_within(text: str, lowest: int, highest: int) -> bool:
+    return bool(re.fullmatch(r"[0-9]{1,9}", text)) and lowest <= int(text) <= highest
+
+
+def _codes_with_zero(codes: tuple[int, ...]) -> tuple[int, ...]:
+    if 0 not in codes:
+        raise ValueError(f"must hold 0; write {[0, *codes]}")
+    return codes
+
+
+def _variable_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise ValueError(f"{name!r} is not a variable name; use letters, digits and _")
     return name
@@ -54,19 +126,19 @@ def _command(text: str) -> str:
     return text.strip()
 
 
-def _inside(path: str) -> str:
+def _path_inside_folder(path: str) -> str:
     if path.startswith("/") or ".." in path.split("/"):
         raise ValueError(f"{path!r} leaves its folder; give a relative path without '..'")
     return path
 
 
-def _wanted(text: str) -> str:
+def _selector_value(text: str) -> str:
     if versions.is_range(text):
         versions.Range.parse(text)
     return text
 
 
-def _pattern(text: str) -> str:
+def _regular_expression(text: str) -> str:
     try:
         re.compile(text)
     except re.error as error:
@@ -76,104 +148,40 @@ def _pattern(text: str) -> str:
     return text
 
 
-def arch(text: str) -> str:
-    """CMake's spelling, from that or `sm_90` or `9.0`."""
-    found = re.fullmatch(r"(?:sm_?)?(\d{1,2})\.?(\d[af]?(?:-real|-virtual)?)", text)
-    if found:
-        return found[1] + found[2]
-    if "{" in text:
-        return text
-    raise ValueError(f"{text!r} is not an architecture; write it like 90, 90a or 80-virtual")
-
-
-def _split(value: object) -> bool | int:
-    text = str(value).strip().lower()
-    if text in ("true", "yes", "on"):
-        return True
-    if text in ("false", "no", "off"):
-        return False
-    if re.fullmatch(r"[0-9]{1,2}", text) and 2 <= int(text) <= 64:
-        return int(text)
-    raise ValueError(f"{value!r} is not allowed; write false, true or a number of parts, 2 to 64")
-
-
-def _exit_code(value: object) -> int:
-    text = str(value).strip()
-    if re.fullmatch(r"[0-9]{1,3}", text) and int(text) <= 255:
-        return int(text)
-    raise ValueError(f"{value!r} is not an exit status; write a number from 0 to 255")
-
-
-def _holds_zero(codes: tuple[int, ...]) -> tuple[int, ...]:
-    if 0 not in codes:
-        raise ValueError(f"must hold 0; write {[0, *codes]}")
-    return codes
-
-
-def discarded_status(script: str) -> str:
-    """The first `|| true` or the like, which hides how a command ended; empty if there is none."""
-    masked = re.sub(rf"{_QUOTED}|(?<!\S)#.*", _blanked, script)
-    found = re.search(r"(?:\|\||;)\s*(?:true|:|exit\s+0)(?=[ \t]*(?:$|[;&)}\n]))", masked)
-    return " ".join(found[0].split()) if found else ""
-
-
-def split_assignments(command: str) -> tuple[str, str]:
-    """`A=1 B=2 ` and `pytest -x`, from the two together."""
-    found = _ASSIGNMENTS.match(command)
-    return (found[1], command[found.end() :]) if found else ("", command)
-
-
-def _blanked(found: re.Match[str]) -> str:
-    return (" " if found[0].startswith("#") else "x") * len(found[0])
-
-
-def split_last_command(script: str) -> tuple[str, str]:
-    """At the last newline, `;` or `&&` that starts a command."""
-    masked = re.sub(rf"{_QUOTED}|(?<!\S)#.*|\|\s*\n", _blanked, script)
-    start = max(
-        (found.end() for found in re.finditer(r"(?:&&|[;\n])\s*?(?=[ \t]*[^\s;])", masked)),
-        default=0,
-    )
-    return script[:start], script[start:]
-
-
-def is_simple_command(command: str) -> bool:
-    """Whether words added at its end become its arguments, and its output stays in sight."""
-    return not re.search(r"[;&|>\n()'\"]|(^|\s)#", re.sub(f"{_QUOTED}|2>&1", "x", command))
-
-
+# Editors read `12.4` as a number and `on` as a boolean, so the schema accepts those for text.
 _SCALAR = {"type": ["string", "number", "boolean"]}
-_ONE_OR_MORE = WithJsonSchema({"anyOf": [_SCALAR, {"type": "array", "items": _SCALAR}]})
-_ONE = WithJsonSchema(_SCALAR)
-_LISTED = BeforeValidator(_as_list)
+_SCALAR_SCHEMA = WithJsonSchema(_SCALAR)
+_LIST_SCHEMA = WithJsonSchema({"anyOf": [_SCALAR, {"type": "array", "items": _SCALAR}]})
+_PART_COUNT = {"type": "integer", "minimum": _FEWEST_PARTS, "maximum": _MOST_PARTS}
+_SPLIT_SCHEMA = WithJsonSchema({"anyOf": [{"type": "boolean"}, _PART_COUNT]})
 
-Text = Annotated[str, _ONE]
-Texts = Annotated[tuple[str, ...], _LISTED, _ONE_OR_MORE]
-Command = Annotated[str, AfterValidator(_command), _ONE]
-Commands = Annotated[tuple[Command, ...], _LISTED, _ONE_OR_MORE]
-Duration = Annotated[float, BeforeValidator(duration), AfterValidator(_usable_timeout), _ONE]
-Size = Annotated[int, BeforeValidator(size), Field(gt=0), _ONE]
-Variable = Annotated[str, AfterValidator(_variable)]
-Variables = Annotated[tuple[Variable, ...], _LISTED, _ONE_OR_MORE]
-InsidePath = Annotated[str, AfterValidator(_inside)]
-InsidePaths = Annotated[tuple[InsidePath, ...], _LISTED, _ONE_OR_MORE]
-Archs = Annotated[tuple[Annotated[str, AfterValidator(arch)], ...], _LISTED, _ONE_OR_MORE]
-Selector = dict[
-    str, Annotated[tuple[Annotated[str, AfterValidator(_wanted)], ...], _LISTED, _ONE_OR_MORE]
-]
-Pattern = Annotated[str, AfterValidator(_pattern), _ONE]
-Gpus = Annotated[str, AfterValidator(hardware.check_selection), _ONE]
-Listed = _LISTED
-Split = Annotated[
-    bool | int,
-    PlainValidator(_split),
-    WithJsonSchema(
-        {"anyOf": [{"type": "boolean"}, {"type": "integer", "minimum": 2, "maximum": 64}]}
-    ),
-]
+ONE_OR_MORE = BeforeValidator(as_list)
+
+Text = Annotated[str, _SCALAR_SCHEMA]
+Texts = Annotated[tuple[str, ...], ONE_OR_MORE, _LIST_SCHEMA]
+
+Command = Annotated[str, AfterValidator(_command), _SCALAR_SCHEMA]
+Commands = Annotated[tuple[Command, ...], ONE_OR_MORE, _LIST_SCHEMA]
+
+Variable = Annotated[str, AfterValidator(_variable_name)]
+Variables = Annotated[tuple[Variable, ...], ONE_OR_MORE, _LIST_SCHEMA]
+
+InsidePath = Annotated[str, AfterValidator(_path_inside_folder)]
+InsidePaths = Annotated[tuple[InsidePath, ...], ONE_OR_MORE, _LIST_SCHEMA]
+
+Arch = Annotated[str, AfterValidator(arch)]
+Archs = Annotated[tuple[Arch, ...], ONE_OR_MORE, _LIST_SCHEMA]
+
+ExitCode = Annotated[int, BeforeValidator(_exit_code)]
 ExitCodes = Annotated[
-    tuple[Annotated[int, BeforeValidator(_exit_code)], ...],
-    _LISTED,
-    AfterValidator(_holds_zero),
-    _ONE_OR_MORE,
+    tuple[ExitCode, ...], ONE_OR_MORE, AfterValidator(_codes_with_zero), _LIST_SCHEMA
 ]
+
+SelectorValue = Annotated[str, AfterValidator(_selector_value)]
+Selector = dict[str, Annotated[tuple[SelectorValue, ...], ONE_OR_MORE, _LIST_SCHEMA]]
+
+Timeout = Annotated[float, BeforeValidator(_timeout), _SCALAR_SCHEMA]
+Size = Annotated[int, BeforeValidator(size), Field(gt=0), _SCALAR_SCHEMA]
+Split = Annotated[bool | int, PlainValidator(_split), _SPLIT_SCHEMA]
+RegularExpression = Annotated[str, AfterValidator(_regular_expression), _SCALAR_SCHEMA]
+GpuSelection = Annotated[str, AfterValidator(hardware.check_selection), _SCALAR_SCHEMA]

@@ -1,22 +1,38 @@
-"""Globs over test ids: `*` and `?` are wildcards, a backslash before either makes it literal, and brackets are text."""
+"""Globs over test ids.
+
+`*` and `?` are wildcards, and a backslash before either makes it literal. Brackets are plain
+text, since the names of parametrised tests are full of them.
+"""
 
 import fnmatch
 import re
 from collections.abc import Callable, Iterable
 
-_AS_FNMATCH = {"[": "[[]", r"\*": "[*]", r"\?": "[?]"}
+# Gives a true value for a text that matches.
+Matcher = Callable[[str], object]
+
+_LITERAL = re.compile(r"\[|\\[*?]")
+_FNMATCH_SPELLINGS = {"[": "[[]", r"\*": "[*]", r"\?": "[?]"}
+_MATCHES_NOTHING = "(?!)"
 
 
-def matcher(globs: Iterable[str]) -> Callable[[str], object]:
-    """Matches whole text against any of the globs."""
-    patterns = (re.sub(r"\[|\\[*?]", lambda found: _AS_FNMATCH[found[0]], glob) for glob in globs)
-    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)").match
+def matcher(globs: Iterable[str]) -> Matcher:
+    """A function that tells whether a whole text matches any of the globs."""
+    pattern = "|".join(map(_as_regular_expression, globs))
+    return re.compile(pattern or _MATCHES_NOTHING).match
 
 
-def matches_test(match: Callable[[str], object], suite: str, test_id: str) -> bool:
-    """A glob may leave out `SUITE::`."""
-    return bool(match(test_id) or match(test_id[len(suite) + 2 :]))
+def _as_regular_expression(glob: str) -> str:
+    for_fnmatch = _LITERAL.sub(lambda literal: _FNMATCH_SPELLINGS[literal[0]], glob)
+    return fnmatch.translate(for_fnmatch)
+
+
+def matches_test(match: Matcher, suite: str, test_id: str) -> bool:
+    """Whether a test's id matches, with or without its leading `SUITE::`."""
+    without_suite = test_id[len(suite) + len("::") :]
+    return bool(match(test_id) or match(without_suite))
 
 
 def literal(text: str) -> str:
+    """A glob that matches just this text."""
     return text.replace("*", r"\*").replace("?", r"\?")

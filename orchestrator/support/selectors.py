@@ -1,34 +1,86 @@
-"""Partial matches over a cell's axes, as `exclude`, `when` and `--only` write them."""
+"""Selectors: partial matches over a cell's axes, as `exclude`, `when` and `--only` write them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from orchestrator.support import versions
 
+# For each axis that it names, the alternatives that a selector accepts.
 Selector = Mapping[str, Sequence[str]]
 
+_GLOB_CHARACTERS = frozenset("*?[")
 
-def value_matches(key: str, wanted: str, actual: str) -> bool:
-    """`wanted` is the value itself, a glob, a version range, a version's leading fields or part of a GPU's name."""
+
+def matches(selector: Selector, values: Mapping[str, str]) -> bool:
+    """Whether a cell has every axis of the selector, with a value that it accepts."""
+    for axis, alternatives in selector.items():
+        if axis not in values:
+            return False
+        if not any(value_matches(axis, wanted, values[axis]) for wanted in alternatives):
+            return False
+    return True
+
+
+def value_matches(axis: str, wanted: str, actual: str) -> bool:
+    """Whether `wanted` names the value `actual`.
+
+    It may be the value itself, a version range, whole words of a GPU's name, the leading fields
+    of a version, or a glob.
+    """
     if wanted == actual:
         return True
     if versions.is_range(wanted):
         return actual in versions.Range.parse(wanted)
-    if key == "gpu" and f" {_words(wanted)} " in f" {_words(actual)} ":
+    if axis == "gpu" and _spaced_words(wanted) in _spaced_words(actual):
         return True
-    if versions.is_version(wanted.removeprefix("v")) and versions.is_version(actual):
-        fields = versions.parse(wanted)
-        return versions.parse(actual)[: len(fields)] == fields
+    if _names_a_version(wanted) and versions.is_version(actual):
+        leading_fields = versions.parse(wanted)
+        return versions.parse(actual)[: len(leading_fields)] == leading_fields
     return fnmatchcase(actual, wanted)
 
 
-def matches(selector: Selector, values: Mapping[str, str]) -> bool:
-    """Every key must match one of its alternatives. A key that the cell lacks does not match."""
-    return all(
-        key in values and any(value_matches(key, wanted, values[key]) for wanted in alternatives)
-        for key, alternatives in selector.items()
-    )
+def _names_a_version(wanted: str) -> bool:
+    return versions.is_version(wanted.removeprefix("v"))
 
 
-def _words(name: str) -> str:
-    return name.casefold().replace("-", " ")
+def _spaced_words(gpu_name: str) -> str:
+    """The name with a space on both sides of each word, so that `A10` is not found in `A100`."""
+    words = gpu_name.casefold().replace("-", " ")
+    return f" {words} "
+
+
+class AxisIndex:
+    """The distinct values of one axis. It finds a plain value without comparing it with each."""
+
+    def __init__(self, axis: str, values: Iterable[str]) -> None:
+        self.axis = axis
+        self.values = tuple(dict.fromkeys(values))
+        self._position_of: dict[str, int] = {}
+        self._positions_by_leading_fields: dict[versions.Version, list[int]] = {}
+        for position, value in enumerate(self.values):
+            self._position_of[value] = position
+            if versions.is_version(value):
+                self._add_version(versions.parse(value), position)
+
+    def _add_version(self, version: versions.Version, position: int) -> None:
+        for length in range(1, len(version) + 1):
+            self._positions_by_leading_fields.setdefault(version[:length], []).append(position)
+
+    def needs_scan(self, wanted: str) -> bool:
+        """Whether `wanted` has to be compared with every value."""
+        is_glob = not _GLOB_CHARACTERS.isdisjoint(wanted)
+        return is_glob or versions.is_range(wanted) or self.axis == "gpu"
+
+    def positions(self, wanted: str) -> set[int]:
+        """Where in `values` those are for which `value_matches` holds."""
+        found = set()
+        if self.needs_scan(wanted):
+            for position, value in enumerate(self.values):
+                if value_matches(self.axis, wanted, value):
+                    found.add(position)
+            return found
+        if wanted in self._position_of:
+            found.add(self._position_of[wanted])
+        if _names_a_version(wanted):
+            found.update(self._positions_by_leading_fields.get(versions.parse(wanted), ()))
+        return found

@@ -1,5 +1,8 @@
+"""From the text of a matrix file to its cells, or to its mistakes."""
+
 import itertools
 import json
+import re
 
 import jsonschema
 import pytest
@@ -7,34 +10,15 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestrator.matrix.load import Choices, load_matrix
+from orchestrator.matrix.load import load_matrix
 from orchestrator.matrix.settings import json_schema
 from orchestrator.support import files, versions
-from orchestrator.support.errors import InputError
 
 SUITES = "suites: {s: {run: x}}\n"
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 
 
-@pytest.fixture
-def load(tmp_path):
-    def load(content, **choices):
-        path = tmp_path / "m.yaml"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_matrix(path, Choices(**choices))
-
-    return load
-
-
-def mistakes(load, content, **choices):
-    with pytest.raises(InputError) as error:
-        load(content, **choices)
-    return str(error.value)
-
-
-def test_axes_exclude_and_include(load):
-    matrix = load(
-        """
+FULL = """
 matrix:
   cuda: [13.10, 11.8, 12.4.1, 13.0]
   os: [ubuntu22.04, ubuntu24.04]
@@ -45,18 +29,31 @@ matrix:
 env: {TAG: "cu{cuda_major}{cuda_minor} {{cuda}} ${HOME}"}
 suites: {s: {run: x}, new: {run: x, when: {cuda: ">=12"}}}
 """
-    )
-    assert [
-        (c.id, c.settings.image, c.settings.allow_failure, list(c.suites)) for c in matrix.cells
-    ] == [
-        ("cuda11.2-ubuntu20.04", "nvidia/cuda:11.2.2-devel-ubuntu20.04", False, ["s"]),
-        ("cuda11.8-ubuntu22.04", "nvidia/cuda:11.8.0-devel-ubuntu22.04", False, ["s"]),
-        ("cuda12.4.1-ubuntu22.04", "nvidia/cuda:12.4.1-devel-ubuntu22.04", False, ["s", "new"]),
-        ("cuda13.0-ubuntu22.04", "nvidia/cuda:13.0.3-devel-ubuntu22.04", True, ["s", "new"]),
-        ("cuda13.0-ubuntu24.04", "nvidia/cuda:13.0.3-devel-ubuntu24.04", True, ["s", "new"]),
-        ("cuda13.10-ubuntu24.04", "nvidia/cuda:13.10.0-devel-ubuntu24.04", False, ["s", "new"]),
+
+
+def test_axes_less_exclude_plus_include_give_the_cells_and_their_images(load):
+    assert [(cell.id, cell.settings.image) for cell in load(FULL).cells] == [
+        ("cuda11.2-ubuntu20.04", "nvidia/cuda:11.2.2-devel-ubuntu20.04"),
+        ("cuda11.8-ubuntu22.04", "nvidia/cuda:11.8.0-devel-ubuntu22.04"),
+        ("cuda12.4.1-ubuntu22.04", "nvidia/cuda:12.4.1-devel-ubuntu22.04"),
+        ("cuda13.0-ubuntu22.04", "nvidia/cuda:13.0.3-devel-ubuntu22.04"),
+        ("cuda13.0-ubuntu24.04", "nvidia/cuda:13.0.3-devel-ubuntu24.04"),
+        ("cuda13.10-ubuntu24.04", "nvidia/cuda:13.10.0-devel-ubuntu24.04"),
     ]
-    assert matrix.cells[0].settings.env == {"TAG": "cu112 {cuda} ${HOME}", "OLD": "1"}
+
+
+def test_include_changes_every_cell_that_it_agrees_with(load):
+    allowed = [cell.id for cell in load(FULL).cells if cell.settings.allow_failure]
+    assert allowed == ["cuda13.0-ubuntu22.04", "cuda13.0-ubuntu24.04"]
+
+
+def test_when_chooses_the_cells_of_a_suite(load):
+    without = [cell.cuda for cell in load(FULL).cells if "new" not in cell.suites]
+    assert without == ["11.2", "11.8"]
+
+
+def test_env_is_filled_in_and_include_adds_to_it(load):
+    assert load(FULL).cells[0].settings.env == {"TAG": "cu112 {cuda} ${HOME}", "OLD": "1"}
 
 
 def test_a_range_expands_to_the_known_minors(load):
@@ -64,10 +61,7 @@ def test_a_range_expands_to_the_known_minors(load):
     assert [cell.cuda for cell in cells] == ["12.5", "12.6", "12.8", "12.9", "13.0"]
 
 
-def test_every_mistake_is_reported_at_once_with_its_line(load):
-    message = mistakes(
-        load,
-        """matrix:
+FAULTY = """matrix:
   cuda: [12.4, twelve]
   exclude:
     - {cuda: 11.8}
@@ -88,11 +82,12 @@ suites:
     retries: 2
 known_issues:
   - {reason: r, when: {cdua: 12}, message: "("}
-""",
-        only=["cuda=9.0"],
-        suites=["c"],
-    )
-    for line, words in [
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
         (2, "not a toolkit version"),
         (4, "matches nothing"),
         (6, "did you mean 'image'"),
@@ -109,12 +104,17 @@ known_issues:
         (21, "needs either `test`"),
         (21, "not a regular expression"),
         (21, "is not an axis"),
-    ]:
-        assert any(f"m.yaml:{line}:" in each and words in each for each in message.splitlines()), (
-            line,
-            message,
-        )
-    assert "--only: matches nothing" in message and "--suite c" in message
+    ],
+)
+def test_every_mistake_is_reported_at_once_with_its_line(mistakes, line, words):
+    assert re.search(rf"m\.yaml:{line}: .*{re.escape(words)}", mistakes(FAULTY))
+
+
+def test_mistakes_in_flags_are_reported_with_those_in_the_file(mistakes):
+    message = mistakes(FAULTY, only=["cuda=9.0"], suites=["c"])
+    assert "--only: matches nothing" in message
+    assert "--suite c" in message
+    assert "m.yaml:2:" in message
 
 
 CLEAN = (
@@ -159,6 +159,7 @@ BOMB = "x-0: &a0 [x, x]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
             + SUITES,
             "over the limit",
         ),
+        ("matrix: {cuda: 12.4}\nsuites: {s: ./tests}", "expected a mapping"),
         ("matrix: {cuda: [12.4, v12.4]}\n" + SUITES, "listed twice"),
         ("matrix: {cuda: 12.4, exlude: [{cuda: 12.4}]}\n" + SUITES, "did you mean 'exclude'"),
         ('matrix: {cuda: 12.4, os: "a\\nRUN x"}\n' + SUITES, "is not an image name"),
@@ -168,23 +169,23 @@ BOMB = "x-0: &a0 [x, x]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
     ],
     ids=lambda value: repr(value)[:30],
 )
-def test_bad_files_name_their_cause(load, content, words):
-    assert words in mistakes(load, content)
+def test_bad_files_name_their_cause(mistakes, content, words):
+    assert words in mistakes(content)
 
 
 def test_the_command_line_wins(load):
-    text = (
-        "matrix: {cuda: [12.4, 13.0], include: [{cuda: 13.0, incompatible: skip}]}\ngpus: auto\n"
-        + SUITES
-    )
-    (cell,) = load(
-        text, flags={"gpus": '"device=0,1"', "incompatible": "fail"}, only=["cuda>=13"]
-    ).cells
-    assert (cell.cuda, cell.settings.gpus, cell.settings.incompatible) == (
-        "13.0",
-        "device=0,1",
-        "fail",
-    )
+    axes = "matrix: {cuda: [12.4, 13.0], include: [{cuda: 13.0, incompatible: skip}]}\n"
+    flags = {"gpus": '"device=0,1"', "incompatible": "fail"}
+    (cell,) = load(f"{axes}gpus: auto\n{SUITES}", flags=flags, only=["cuda>=13"]).cells
+    assert cell.cuda == "13.0"
+    assert cell.settings.gpus == "device=0,1"
+    assert cell.settings.incompatible == "fail"
+
+
+def test_chosen_toolkits_keep_the_driver_that_only_picked(load):
+    content = "matrix: {cuda: 12.4, driver: all}\n" + SUITES
+    cells = load(content, only=["driver=535"], toolkits=["12.0", "12.1"]).cells
+    assert [cell.id for cell in cells] == ["cuda12.0-driver535", "cuda12.1-driver535"]
 
 
 names = st.text(st.characters(codec="utf-8", exclude_categories=["C", "Z"]), min_size=1, max_size=6)
@@ -204,10 +205,7 @@ def test_any_values_give_the_product_with_distinct_safe_ids(tmp_path_factory, fi
         itertools.product(first, second)
     )
     assert len({cell.id.lower() for cell in cells}) == len(cells)
-    assert all(
-        cell.id.isascii() and cell.id.replace(".", "").replace("-", "").replace("_", "").isalnum()
-        for cell in cells
-    )
+    assert all(re.fullmatch(r"[A-Za-z0-9._-]+", cell.id) for cell in cells)
 
 
 version_fields = st.tuples(st.integers(10, 14), st.integers(0, 12))
@@ -218,14 +216,13 @@ version_fields = st.tuples(st.integers(10, 14), st.integers(0, 12))
 def test_exclude_removes_exactly_its_range_and_cells_come_in_version_order(
     tmp_path_factory, toolkits
 ):
-    path, bound = tmp_path_factory.mktemp("m") / "m.yaml", sorted(toolkits)[len(toolkits) // 2]
-    listed = ", ".join(f"{major}.{minor}" for major, minor in toolkits)
-    path.write_text(
-        f"matrix: {{cuda: [{listed}], exclude: [{{cuda: '<{bound[0]}.{bound[1]}'}}]}}\n{SUITES}"
-    )
-    assert [versions.parse(cell.cuda) for cell in load_matrix(path).cells] == sorted(
-        t for t in toolkits if t >= bound
-    )
+    ordered = [f"{major}.{minor}" for major, minor in sorted(toolkits)]
+    middle = len(ordered) // 2
+    listed = [f"{major}.{minor}" for major, minor in toolkits]
+    section = {"cuda": listed, "exclude": [{"cuda": f"<{ordered[middle]}"}]}
+    path = tmp_path_factory.mktemp("m") / "m.yaml"
+    path.write_text(yaml.safe_dump({"matrix": section}) + SUITES)
+    assert [cell.cuda for cell in load_matrix(path).cells] == ordered[middle:]
 
 
 @pytest.mark.parametrize(
@@ -238,15 +235,36 @@ def test_exclude_removes_exactly_its_range_and_cells_come_in_version_order(
     ],
 )
 def test_ranges(text, inside, outside):
-    assert inside in versions.Range.parse(text) and outside not in versions.Range.parse(text)
+    assert inside in versions.Range.parse(text)
+    assert outside not in versions.Range.parse(text)
 
 
-def test_the_schema_accepts_the_shipped_matrices_and_no_unknown_key():
+SHIPPED_MATRICES = [
+    files.SHIPPED / "matrix.yaml",
+    *sorted(files.SHIPPED.glob("examples/*/matrix.yaml")),
+]
+
+
+@pytest.mark.parametrize("path", SHIPPED_MATRICES, ids=lambda path: path.parent.name)
+def test_a_shipped_matrix_fits_the_schema_and_loads_without_warnings(path):
     schema = json.loads(json.dumps(json_schema()))
-    for path in [files.SHIPPED / "matrix.yaml", *files.SHIPPED.glob("examples/*/matrix.yaml")]:
-        jsonschema.validate(yaml.safe_load(path.read_text()), schema)
-        assert load_matrix(path).cells
-    with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(
-            {"matrix": {"cuda": 12.4}, "suites": {"s": {"run": "x", "timout": 1}}}, schema
-        )
+    jsonschema.validate(yaml.safe_load(path.read_text()), schema)
+    matrix = load_matrix(path)
+    assert matrix.cells
+    assert matrix.warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_valid"),
+    [
+        ({"timout": 1}, False),
+        ({"split": 1}, False),
+        ({"split": 8}, True),
+        ({"split": True}, True),
+        ({"exit_codes": [0, 1], "prebuilt": "vendor/*.so", "allow_skips": True}, True),
+    ],
+    ids=str,
+)
+def test_the_schema_checks_a_suites_settings(settings, is_valid):
+    content = {"matrix": {"cuda": 12.4}, "suites": {"s": {"run": "x", **settings}}}
+    assert jsonschema.Draft202012Validator(json_schema()).is_valid(content) is is_valid

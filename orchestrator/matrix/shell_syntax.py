@@ -1,0 +1,60 @@
+"""What can be told about a user's shell command without running it."""
+
+import re
+
+# Text within which operators mean nothing to the command around it.
+_QUOTED = "|".join(
+    [
+        r"'[^']*'",
+        r'"(?:\\.|[^"\\])*"',
+        r"\$\([^()]*\)",
+        r"`[^`]*`",
+        r"\\[\s\S]",
+    ]
+)
+_COMMENT = r"(?<!\S)#.*"
+_PIPE_AT_END_OF_LINE = r"\|\s*\n"
+_ASSIGNMENT = rf"[A-Za-z_]\w*=(?:{_QUOTED}|[^\s'\"\\`])*\s+"
+_LEADING_ASSIGNMENTS = rf"(?:env\s+(?=\w+=))?(?P<assignments>(?:{_ASSIGNMENT})*)"
+_BEFORE_A_COMMAND = r"(?:&&|[;\n])\s*?(?=[ \t]*[^\s;])"
+_OPERATOR_OR_COMMENT = r"[;&|>\n()'\"]|(^|\s)#"
+_ALWAYS_SUCCEEDS = r"(?:(?:/usr)?/bin/)?true|:|exit\s+0"
+_DISCARDED_STATUS = rf"(?:\|\|\s*|;[ \t]*)(?:{_ALWAYS_SUCCEEDS})(?=[ \t]*(?:$|[;&)}}\n]))"
+
+
+def split_assignments(command: str) -> tuple[str, str]:
+    """`A=1 B=2 ` and `pytest -x`, from `A=1 B=2 pytest -x`. A leading `env` is dropped."""
+    leading = re.match(_LEADING_ASSIGNMENTS, command)
+    if not leading:
+        return "", command
+    return leading["assignments"], command[leading.end() :]
+
+
+def split_last_command(script: str) -> tuple[str, str]:
+    """All before a script's last command, and that command. A pipeline is one command."""
+    masked = re.sub(f"{_QUOTED}|{_COMMENT}|{_PIPE_AT_END_OF_LINE}", _mask, script)
+    start = 0
+    for separator in re.finditer(_BEFORE_A_COMMAND, masked):
+        start = separator.end()
+    return script[:start], script[start:]
+
+
+def is_simple_command(command: str) -> bool:
+    """Whether words added at its end become its arguments, and its output stays in sight."""
+    masked = re.sub(f"{_QUOTED}|2>&1", "x", command)
+    return not re.search(_OPERATOR_OR_COMMENT, masked)
+
+
+def discarded_status(script: str) -> str | None:
+    """The first place, as written, where a script throws away the exit status of a command."""
+    masked = re.sub(f"{_QUOTED}|{_COMMENT}", _mask, script.replace("\\\n", " "))
+    discarded = re.search(_DISCARDED_STATUS, masked)
+    if not discarded:
+        return None
+    return " ".join(discarded[0].split())
+
+
+def _mask(match: re.Match[str]) -> str:
+    """Text of the same length with no operator in it: blanks for a comment, and else a word."""
+    filler = " " if match[0].startswith("#") else "x"
+    return filler * len(match[0])
