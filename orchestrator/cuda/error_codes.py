@@ -1,26 +1,43 @@
-"""Recognises CUDA, cuBLAS and cuSPARSE errors in what a test printed, and says what to do about them."""
+"""Recognises CUDA, cuBLAS and cuSPARSE errors in what a test printed, and says what to do.
+
+An error may appear by its name, by its message or by its number. data/error_codes.toml lists them.
+"""
 
 import re
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-# A number is an error code only where the text says so: `CUDA error 700`, `cuda runtime error (700)`,
-# `cudaMemcpy(...) returned 700`, `cusparseSpMM: status 7`.
-_NUMBERED = re.compile(
-    r"(?:error|err|status|code|result|returned|failed with)(?:_t)?[\s:=#(]{1,4}([0-9]{1,3})(?![0-9A-Za-z]|\.[0-9])",
+_DATA_FILE = Path(__file__).parent / "data" / "error_codes.toml"
+
+_CUDA_MENTION = re.compile(
+    r"(?i:(?P<library>cublas|cusparse|cusolver|cufft|curand|cudnn|nvrtc|nccl)|cuda)"
+    r"|\bcu[A-Z]"  # a call of the driver API
+    r"|\.cuh?\b"  # a source file
+)
+_ERROR_NAME = re.compile(r"cudaError\w+|\b(?:[A-Z]+_)?(?:ERROR|STATUS)_\w+")
+
+# A number is an error code only where the text says so: `CUDA error 700`,
+# `cuda runtime error (700)`, `cudaMemcpy(...) returned 700`, `cusparseSpMM: status 7`.
+_ERROR_NUMBER = re.compile(
+    r"(?:error|err|status|code|result|returned|failed with)(?:_t)?[\s:=#(]{1,4}"
+    r"(?P<code>[0-9]{1,3})(?![0-9A-Za-z]|\.[0-9])",
     re.IGNORECASE,
 )
-_LIBRARY = re.compile(
-    r"(?i:cublas|cusparse|cusolver|cufft|curand|cudnn|nvrtc|nccl|cuda)|\bcu[A-Z]|\.cuh?\b"
-)
-_CUDA_CALL = re.compile(r"(?i:cuda[\s_]*(?:runtime |driver )?$)|\bcu(?:da)?[A-Z][a-z]")
-_WORD = re.compile(r"cudaError\w+|\b(?:[A-Z]+_)?(?:ERROR|STATUS)_\w+")
-_COMPARED = re.compile(r"Which is: ([0-9]{1,3})$", re.MULTILINE)
-_CONTEXT_CHARS = 200
-# Any program may print these, so they count only near a mention of CUDA.
-_COMMON_WORDS = frozenset(
+_NAMES_THE_RUNTIME = re.compile(r"cuda[\s_]*(?:runtime |driver )?$|cuda[A-Z]\w+", re.IGNORECASE)
+_CHARS_BEFORE_A_NUMBER = 200
+# Small numbers are also exit statuses and error numbers of every other kind.
+_LOWEST_CODE_NEAR_A_MENTION = 100
+_LOWEST_CODE_ON_ITS_OWN = 700
+
+# GoogleTest prints a cudaError_t as a bare number, on a line of its own.
+_GOOGLETEST_VALUE = re.compile(r"Which is: (?P<code>[0-9]{1,3})$", re.MULTILINE)
+
+# Any program may print these, so they count only in text that mentions CUDA.
+_COMMON_MESSAGES = frozenset(
     {
         "invalid argument",
         "out of memory",
@@ -29,94 +46,47 @@ _COMMON_WORDS = frozenset(
         "misaligned address",
     }
 )
+# After `operation not supported`, this makes the message that of another error.
+_LONGER_MESSAGE_ENDING = " on global/shared"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ErrorCode:
+    """An error of CUDA or of one of its libraries."""
+
     library: str
     code: int
-    names: tuple[str, ...]
+    names: tuple[str, ...]  # the runtime's, then the driver's
     remedy: str
-    message: str = ""
-    sticky: bool = False
+    message: str = ""  # as cudaGetErrorString gives it
+    sticky: bool = False  # every later CUDA call in the process fails too
 
     @property
     def explanation(self) -> str:
-        said = f": {self.message}" if self.message else ""
-        return f"{self.library} error {self.code} ({self.names[0]}){said}. {self.remedy}"
+        title = f"{self.library} error {self.code} ({self.names[0]})"
+        if self.message:
+            title += f": {self.message}"
+        return f"{title}. {self.remedy}"
 
 
-@cache
-def known_errors() -> tuple[ErrorCode, ...]:
-    data = tomllib.loads(
-        (Path(__file__).parent / "data" / "error_codes.toml").read_text(encoding="utf-8")
-    )
-    return tuple(ErrorCode(**entry | {"names": tuple(entry["names"])}) for entry in data["error"])
+class _Occurrence(NamedTuple):
+    """An error, and where a text reports it."""
 
-
-@cache
-def _by_name() -> dict[str, ErrorCode]:
-    """Julia leaves `CUDA_` off the driver's names."""
-    return {
-        spelling: e
-        for e in known_errors()
-        for name in e.names
-        for spelling in (name, name.removeprefix("CUDA_"))
-    }
-
-
-@cache
-def _by_message() -> dict[str, ErrorCode]:
-    return {error.message.lower(): error for error in known_errors() if error.message}
-
-
-@cache
-def _by_number() -> dict[tuple[str, int], ErrorCode]:
-    return {(error.library.lower(), error.code): error for error in known_errors()}
+    position: int
+    error: ErrorCode
 
 
 def errors_in(text: str) -> list[ErrorCode]:
-    """In the order of the text, each once."""
-    lowered = text.lower()
-    about_cuda = _LIBRARY.search(text) is not None
-    found: list[tuple[int, ErrorCode]] = []
-    if "cudaError" in text or "ERROR_" in text or "STATUS_" in text:
-        for word in _WORD.finditer(text):
-            if (error := _by_name().get(word[0])) and (about_cuda or error.sticky):
-                found.append((word.start(), error))
-    for message, error in _by_message().items():
-        position = lowered.find(message)
-        if position >= 0 and (
-            about_cuda or error.message not in _COMMON_WORDS or _stands_alone(error, lowered)
-        ):
-            longer = lowered.startswith(" on global/shared", position + len(error.message))
-            found += [] if longer else [(position, error)]
-    for number in _NUMBERED.finditer(text):
-        before = text[max(number.start() - _CONTEXT_CHARS, 0) : number.start()].rpartition("\n")[2]
-        mentions = [mention.lower() for mention in _LIBRARY.findall(before)]
-        libraries = [
-            name for name in mentions if name not in ("cuda", ".cu", ".cuh") and len(name) > 3
-        ]
-        code = int(number[1])
-        error = _by_number().get((libraries[-1] if libraries else "cuda", code))
-        # Small numbers are also exit codes and error numbers of every other kind.
-        named = libraries or re.search(
-            r"cuda[\s_]*(?:runtime |driver )?$|cuda[A-Z]\w+", before, re.IGNORECASE
-        )
-        if error and (named or code >= 700 or (mentions and code >= 100)):
-            found.append((number.start(), error))
-    # GoogleTest prints a cudaError_t as a bare number, on a line of its own.
-    for number in (
-        _COMPARED.finditer(text) if "cudaSuccess" in text or "CUDA_SUCCESS" in text else ()
-    ):
-        if error := _by_number().get(("cuda", int(number[1]))):
-            found.append((number.start(), error))
-    return list(dict.fromkeys(error for _, error in sorted(found, key=lambda item: item[0])))
-
-
-def _stands_alone(error: ErrorCode, lowered: str) -> bool:
-    """Missing a sticky error costs more than a needless restart. Rust and UBSan go on: `misaligned address 0x`."""
-    return error.sticky and f"{error.message} 0x" not in lowered
+    """The errors that a text reports, in its order, each once."""
+    mentions_cuda = _CUDA_MENTION.search(text) is not None
+    occurrences = [
+        *_find_names(text, mentions_cuda),
+        *_find_messages(text, mentions_cuda),
+        *_find_numbers(text),
+        *_find_googletest_values(text),
+    ]
+    occurrences.sort(key=lambda occurrence: occurrence.position)
+    return list(dict.fromkeys(occurrence.error for occurrence in occurrences))
 
 
 def is_sticky(text: str) -> bool:
@@ -125,4 +95,94 @@ def is_sticky(text: str) -> bool:
 
 
 def explanations(text: str) -> list[str]:
+    """What each error in the text means, and what to do about it."""
     return [error.explanation for error in errors_in(text)]
+
+
+@cache
+def known_errors() -> tuple[ErrorCode, ...]:
+    errors = []
+    for entry in tomllib.loads(_DATA_FILE.read_text(encoding="utf-8"))["error"]:
+        names = tuple(entry.pop("names"))
+        errors.append(ErrorCode(names=names, **entry))
+    return tuple(errors)
+
+
+@cache
+def _errors_by_name() -> dict[str, ErrorCode]:
+    by_name = {}
+    for error in known_errors():
+        for name in error.names:
+            by_name[name] = error
+            by_name[name.removeprefix("CUDA_")] = error  # as Julia prints the driver's names
+    return by_name
+
+
+@cache
+def _errors_by_message() -> dict[str, ErrorCode]:
+    return {error.message.lower(): error for error in known_errors() if error.message}
+
+
+@cache
+def _errors_by_library_and_code() -> dict[tuple[str, int], ErrorCode]:
+    return {(error.library.lower(), error.code): error for error in known_errors()}
+
+
+def _find_names(text: str, mentions_cuda: bool) -> Iterator[_Occurrence]:
+    may_hold_a_name = "cudaError" in text or "ERROR_" in text or "STATUS_" in text
+    if not may_hold_a_name:
+        return  # most text has none, and this test is much faster than the search
+    for name in _ERROR_NAME.finditer(text):
+        error = _errors_by_name().get(name[0])
+        if error and (mentions_cuda or error.sticky):
+            yield _Occurrence(position=name.start(), error=error)
+
+
+def _find_messages(text: str, mentions_cuda: bool) -> Iterator[_Occurrence]:
+    lowered = text.lower()
+    for message, error in _errors_by_message().items():
+        position = lowered.find(message)
+        if position < 0 or lowered.startswith(_LONGER_MESSAGE_ENDING, position + len(message)):
+            continue
+        if mentions_cuda or _counts_without_a_mention(error, lowered):
+            yield _Occurrence(position=position, error=error)
+
+
+def _counts_without_a_mention(error: ErrorCode, lowered_text: str) -> bool:
+    if error.message not in _COMMON_MESSAGES:
+        return True
+    # To miss a sticky error costs more than a needless restart. But Rust and UBSan go on with
+    # an address, as in `misaligned address 0x...`, and CUDA does not.
+    return error.sticky and f"{error.message} 0x" not in lowered_text
+
+
+def _find_numbers(text: str) -> Iterator[_Occurrence]:
+    for number in _ERROR_NUMBER.finditer(text):
+        position = number.start()
+        text_before = text[max(position - _CHARS_BEFORE_A_NUMBER, 0) : position]
+        line_before = text_before.rpartition("\n")[2]
+        code = int(number["code"])
+        library = _library_of_code(code, line_before)
+        if library and (error := _errors_by_library_and_code().get((library, code))):
+            yield _Occurrence(position=position, error=error)
+
+
+def _library_of_code(code: int, line_before: str) -> str | None:
+    """Whose error code a number is, by the words before it; None if it may be anyone's."""
+    mentions = list(_CUDA_MENTION.finditer(line_before))
+    for mention in reversed(mentions):
+        if mention["library"]:
+            return mention["library"].lower()
+    if code >= _LOWEST_CODE_ON_ITS_OWN or _NAMES_THE_RUNTIME.search(line_before):
+        return "cuda"
+    if mentions and code >= _LOWEST_CODE_NEAR_A_MENTION:
+        return "cuda"
+    return None
+
+
+def _find_googletest_values(text: str) -> Iterator[_Occurrence]:
+    if "cudaSuccess" not in text and "CUDA_SUCCESS" not in text:
+        return
+    for value in _GOOGLETEST_VALUE.finditer(text):
+        if error := _errors_by_library_and_code().get(("cuda", int(value["code"]))):
+            yield _Occurrence(position=value.start(), error=error)

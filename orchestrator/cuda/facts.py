@@ -1,4 +1,7 @@
-"""Look-ups in the data files. A toolkit or driver that they lack gets None, never an error."""
+"""What is known about CUDA toolkits, drivers and GPU architectures, from the files in data/.
+
+A toolkit or driver that the files lack is never an error, since new ones keep coming.
+"""
 
 import csv
 from collections.abc import Mapping
@@ -8,66 +11,97 @@ from pathlib import Path
 
 from orchestrator.support import selectors, versions
 
+# The libraries whose versions releases.csv lists.
 LIBRARIES = ("cublas", "cusparse", "cufft", "cusolver", "curand")
 
+_DATA_FOLDER = Path(__file__).parent / "data"
+_TOOLKIT_BEFORE_THE_DATA = "10.1"
+_SYSTEMS_IN_A_HINT = 3
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Release:
+    """One release of the toolkit, such as 12.4.1."""
+
     version: str
-    driver: str
-    components: Mapping[str, str]
+    driver: str  # the one that came with it
+    components: Mapping[str, str]  # the versions of nvcc and of LIBRARIES, where known
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Toolkit:
+    """What the releases of one minor version, such as 12.4, have in common."""
+
     minor: str
-    gcc: int
+    gcc: int  # the newest host compilers that its nvcc accepts
     clang: int
-    compat_branches: tuple[int, ...] | None
-    image: str
-    systems: tuple[str, ...]
+    compat_branches: tuple[int, ...] | None  # the drivers that its compat package accepts, if known
+    image: str  # the version in its newest nvidia/cuda tag
+    systems: tuple[str, ...]  # those for which that tag exists, the default first
 
 
-def _rows(name: str) -> list[dict[str, str]]:
-    lines = (Path(__file__).parent / "data" / name).read_text(encoding="utf-8").splitlines()
-    return list(csv.DictReader(line for line in lines if not line.startswith("#")))
+@dataclass(frozen=True, kw_only=True)
+class _Architecture:
+    """A target of nvcc, such as sm_90."""
+
+    number: int
+    first_toolkit: str
+    last_toolkit: str | None  # None while it is still supported
+    embedded: bool  # Jetson and DRIVE
+    gpu_models: tuple[str, ...]
+
+    def is_target_of(self, cuda: str) -> bool:
+        minor = _minor_version(cuda)
+        if self.last_toolkit and minor > versions.parse(self.last_toolkit):
+            return False
+        return minor >= versions.parse(self.first_toolkit)
+
+
+def _read_table(name: str) -> list[dict[str, str]]:
+    lines = (_DATA_FOLDER / name).read_text(encoding="utf-8").splitlines()
+    without_comments = [line for line in lines if not line.startswith("#")]
+    return list(csv.DictReader(without_comments))
+
+
+def _minor_version(cuda: str) -> versions.Version:
+    return versions.parse(cuda)[:2]
+
+
+# Toolkits
 
 
 @cache
 def releases() -> Mapping[str, Release]:
-    return {
-        row["release"]: Release(
-            row["release"],
-            row["driver"],
-            {name: row[name] for name in ("nvcc", *LIBRARIES) if row[name]},
-        )
-        for row in _rows("releases.csv")
-    }
+    """Every known release by its version, oldest first."""
+    by_version = {}
+    for row in _read_table("releases.csv"):
+        components = {name: row[name] for name in ("nvcc", *LIBRARIES) if row[name]}
+        release = Release(version=row["release"], driver=row["driver"], components=components)
+        by_version[release.version] = release
+    return by_version
 
 
 @cache
 def toolkits() -> Mapping[str, Toolkit]:
-    return {
-        row["minor"]: Toolkit(
-            row["minor"],
-            int(row["gcc"]),
-            int(row["clang"]),
-            None
-            if row["compat_branches"] == "?"
-            else tuple(map(int, row["compat_branches"].split())),
-            row["image"],
-            tuple(row["systems"].split()),
+    """Every known toolkit by its minor version, oldest first."""
+    by_minor = {}
+    for row in _read_table("toolkits.csv"):
+        compat_branches = None
+        if row["compat_branches"] != "?":
+            compat_branches = tuple(map(int, row["compat_branches"].split()))
+        by_minor[row["minor"]] = Toolkit(
+            minor=row["minor"],
+            gcc=int(row["gcc"]),
+            clang=int(row["clang"]),
+            compat_branches=compat_branches,
+            image=row["image"],
+            systems=tuple(row["systems"].split()),
         )
-        for row in _rows("toolkits.csv")
-    }
-
-
-@cache
-def _architectures() -> list[dict[str, str]]:
-    return _rows("architectures.csv")
+    return by_minor
 
 
 def toolkit(cuda: str) -> Toolkit | None:
+    """The toolkit of a version such as `12.4` or `12.4.1`."""
     return toolkits().get(versions.minor_of(cuda))
 
 
@@ -76,26 +110,44 @@ def newest_toolkit() -> Toolkit:
 
 
 def is_newer_than_data(cuda: str) -> bool:
-    return versions.parse(cuda)[:2] > versions.parse(newest_toolkit().minor)
+    return _minor_version(cuda) > versions.parse(newest_toolkit().minor)
+
+
+@cache
+def releases_with(component: str, version: str) -> tuple[str, ...]:
+    """The releases that ship this version of nvcc or a library. It may lack its last fields."""
+    shipping = []
+    for release in releases().values():
+        shipped = release.components.get(component)
+        if shipped and f"{shipped}.".startswith(f"{version}."):
+            shipping.append(release.version)
+    return tuple(shipping)
+
+
+# Drivers
 
 
 @cache
 def first_driver(cuda: str) -> str | None:
     """The first driver that supports all of this minor toolkit."""
     minor = versions.minor_of(cuda)
-    return next(
-        (each.driver for each in releases().values() if versions.minor_of(each.version) == minor),
-        None,
-    )
+    for release in releases().values():
+        if versions.minor_of(release.version) == minor:
+            return release.driver
+    return None
 
 
 @cache
 def minor_version_floor(major: int) -> str | None:
-    return next((row["driver"] for row in _rows("drivers.csv") if int(row["major"]) == major), None)
+    """The oldest driver on which a major toolkit runs by minor-version compatibility."""
+    for row in _read_table("drivers.csv"):
+        if int(row["major"]) == major:
+            return row["driver"]
+    return None
 
 
 def driver_at_least(driver: str, floor: str) -> bool:
-    """A driver named by its branch alone stands for the newest of that branch."""
+    """Whether a driver is `floor` or newer. A branch alone stands for the newest driver in it."""
     fields = versions.parse(driver)
     return fields >= versions.parse(floor)[: len(fields)]
 
@@ -103,44 +155,67 @@ def driver_at_least(driver: str, floor: str) -> bool:
 @cache
 def cuda_level(driver: str) -> str | None:
     """The newest toolkit that a driver supports in full; None for a branch newer than the data."""
-    if versions.parse(driver)[:1] > versions.parse(first_driver(newest_toolkit().minor) or "")[:1]:
+    newest_known_driver = first_driver(newest_toolkit().minor) or ""
+    if versions.parse(driver)[:1] > versions.parse(newest_known_driver)[:1]:
         return None
-    supported = [
-        minor for minor in toolkits() if driver_at_least(driver, first_driver(minor) or "")
-    ]
-    return supported[-1] if supported else "10.1"
+    level = _TOOLKIT_BEFORE_THE_DATA
+    for minor in toolkits():
+        if driver_at_least(driver, first_driver(minor) or ""):
+            level = minor
+    return level
+
+
+# Architectures
+
+
+@cache
+def _architectures() -> tuple[_Architecture, ...]:
+    architectures = []
+    for row in _read_table("architectures.csv"):
+        architecture = _Architecture(
+            number=int(row["arch"]),
+            first_toolkit=row["first"],
+            last_toolkit=row["last"] or None,
+            embedded=bool(row["embedded"]),
+            gpu_models=tuple(filter(None, row["gpus"].split("|"))),
+        )
+        architectures.append(architecture)
+    return tuple(architectures)
 
 
 @cache
 def targets(cuda: str, embedded: bool = False) -> tuple[int, ...]:
-    """The architectures that a toolkit compiles for."""
-    minor = versions.parse(cuda)[:2]
-    return tuple(
-        int(row["arch"])
-        for row in _architectures()
-        if versions.parse(row["first"]) <= minor <= versions.parse(row["last"] or cuda)
-        and (embedded or not row["embedded"])
-    )
+    """The architectures that a toolkit compiles for, with the embedded ones only if asked."""
+    numbers = []
+    for architecture in _architectures():
+        if architecture.is_target_of(cuda) and (embedded or not architecture.embedded):
+            numbers.append(architecture.number)
+    return tuple(numbers)
 
 
 def last_toolkit_for(arch: int) -> str | None:
-    return next((row["last"] or None for row in _architectures() if int(row["arch"]) == arch), None)
+    """The last toolkit that compiles for an architecture; None unless it has been dropped."""
+    for architecture in _architectures():
+        if architecture.number == arch:
+            return architecture.last_toolkit
+    return None
 
 
 def capability_of(gpu_name: str) -> str:
     """`9.0` for `NVIDIA H100 80GB HBM3`; empty for a model that is not listed."""
-    for row in _architectures():
-        if any(
-            selectors.value_matches("gpu", model, gpu_name)
-            for model in row["gpus"].split("|")
-            if model
-        ):
-            return f"{row['arch'][:-1]}.{row['arch'][-1]}"
+    for architecture in _architectures():
+        for model in architecture.gpu_models:
+            if selectors.value_matches("gpu", model, gpu_name):
+                major, minor = divmod(architecture.number, 10)
+                return f"{major}.{minor}"
     return ""
 
 
+# NVIDIA's images
+
+
 def image_version(cuda: str) -> str:
-    """The three fields that nvidia/cuda tags need."""
+    """The version with the three fields that nvidia/cuda tags need: `12.4.1` for `12.4`."""
     if cuda.count(".") > 1:
         return cuda
     known = toolkit(cuda)
@@ -148,35 +223,30 @@ def image_version(cuda: str) -> str:
 
 
 def default_system(cuda: str) -> str:
+    """The `os` of a cell that names none: one for which NVIDIA has an image of the toolkit."""
     known = toolkit(cuda)
     if known and known.systems:
         return known.systems[0]
-    return "ubuntu18.04" if versions.parse(cuda) < (11,) else "ubuntu24.04"
+    if versions.parse(cuda) < (11,):
+        return "ubuntu18.04"
+    return "ubuntu24.04"
 
 
 def missing_tag(image: str) -> str:
-    """Why an nvidia/cuda tag is not expected to exist; empty for any other image."""
+    """Why an nvidia/cuda tag is not expected to exist; empty if it is, and for any other image."""
     repository, _, tag = image.rpartition(":")
-    cuda, system = tag.partition("-")[0], tag.rpartition("-")[2]
-    if (
-        repository.split("/")[-2:] != ["nvidia", "cuda"]
-        or not versions.is_version(cuda)
-        or is_newer_than_data(cuda)
-    ):
+    if repository.split("/")[-2:] != ["nvidia", "cuda"]:
         return ""
+    tag_parts = tag.split("-")
+    cuda = tag_parts[0]
+    system = tag_parts[-1]
+    if not versions.is_version(cuda) or is_newer_than_data(cuda):
+        return ""
+
     known = toolkit(cuda)
     if not known or not known.systems:
         return f"NVIDIA publishes no images of CUDA {versions.minor_of(cuda)}"
     if system not in known.systems:
-        return f"NVIDIA publishes no CUDA {known.minor} image for {system}; it has {', '.join(known.systems[:3])}"
+        published = ", ".join(known.systems[:_SYSTEMS_IN_A_HINT])
+        return f"NVIDIA publishes no CUDA {known.minor} image for {system}; it has {published}"
     return ""
-
-
-@cache
-def releases_with(component: str, version: str) -> tuple[str, ...]:
-    """The releases that ship this version of nvcc or a library. A version may lack its last field."""
-    return tuple(
-        each.version
-        for each in releases().values()
-        if f"{each.components.get(component)}.".startswith(f"{version}.")
-    )

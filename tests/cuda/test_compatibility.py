@@ -1,10 +1,23 @@
+"""Which toolkits run on which drivers and GPUs."""
+
 import pytest
 
-from orchestrator.cuda import compatibility, contents, hardware
+from orchestrator.cuda import compatibility, contents, facts, hardware
+from orchestrator.cuda.compatibility import DriverMode
 from orchestrator.cuda.contents import Contents
-from orchestrator.execution.planning import imagined
 from orchestrator.model.results import Library
 from orchestrator.support.errors import EngineError, OrchestrateError
+
+
+def host(driver, gpu):
+    """A machine with this driver, and a GPU given by its name or its compute capability."""
+    name = gpu or ""
+    return hardware.Hardware(
+        driver=driver,
+        driver_cuda=facts.cuda_level(driver) or "",
+        gpu=name,
+        capability=facts.capability_of(name) or name,
+    )
 
 
 @pytest.mark.parametrize(
@@ -31,8 +44,15 @@ from orchestrator.support.errors import EngineError, OrchestrateError
     ],
 )
 def test_verdicts(cuda, driver, gpu, forward, mode, words):
-    verdict = compatibility.judge(cuda, imagined(driver, gpu), (), forward)
-    assert verdict.mode == mode and words in verdict.reason, verdict
+    verdict = compatibility.judge(cuda, host(driver, gpu), forward_compat=forward)
+    assert verdict.mode is DriverMode(mode)
+    assert words in verdict.reason
+
+
+def test_code_for_a_newer_gpu_is_incompatible():
+    verdict = compatibility.judge("12.4", host("580", "A100"), arch=["90a"])
+    assert verdict.mode is DriverMode.INCOMPATIBLE
+    assert "sm_90" in verdict.reason
 
 
 @pytest.mark.parametrize(
@@ -46,7 +66,7 @@ def test_verdicts(cuda, driver, gpu, forward, mode, words):
     ],
 )
 def test_default_arch(cuda, gpu, arch):
-    assert compatibility.default_arch(cuda, imagined("580", gpu)) == arch
+    assert compatibility.default_arch(cuda, host("580", gpu)) == arch
 
 
 @pytest.mark.parametrize(
@@ -60,13 +80,12 @@ def test_default_arch(cuda, gpu, arch):
 )
 def test_the_images_requirement(driver, gpu, met):
     env = {"NVIDIA_REQUIRE_CUDA": "cuda>=12.8 brand=tesla,driver>=550,driver<551"}
-    assert (compatibility.unmet_requirement(env, imagined(driver, gpu)) == "") is met
-    assert (
-        compatibility.unmet_requirement(
-            env | {"NVIDIA_DISABLE_REQUIRE": "1"}, imagined(driver, gpu)
-        )
-        == ""
-    )
+    assert (compatibility.unmet_requirement(env, host(driver, gpu)) == "") is met
+
+
+def test_an_image_can_disable_its_requirement():
+    env = {"NVIDIA_REQUIRE_CUDA": "cuda>=12.8", "NVIDIA_DISABLE_REQUIRE": "1"}
+    assert compatibility.unmet_requirement(env, host("555.42", "A100")) == ""
 
 
 SURVEY = """Field "compute_cap" is not a valid field to query.
@@ -92,7 +111,7 @@ GPU 2: Tesla T4 (UUID: GPU-cccc)
 )
 def test_choosing_devices_on_an_old_driver_with_mig(selection, visible, expected):
     kinds = hardware.allowed(hardware.parse_survey(SURVEY), selection, visible)
-    assert {kind.capability: [each.uuid for each in kind.devices] for kind in kinds} == expected
+    assert {kind.capability: [device.uuid for device in kind.devices] for kind in kinds} == expected
     assert {kind.driver_cuda for kind in kinds} == {"11.4"}
 
 
