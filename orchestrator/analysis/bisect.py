@@ -2,147 +2,203 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
+from orchestrator.analysis.failures import FAILING_OR_FLAKY, NO_DETAIL
 from orchestrator.cuda import facts
-from orchestrator.model.outcomes import FAILING, Outcome
+from orchestrator.model.outcomes import Outcome
 from orchestrator.model.results import Column, Environment
 from orchestrator.support import versions
 
+_FIRST_CONDA_TOOLKIT = (12,)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Trial:
+    """What the test did on one release."""
+
     release: str
-    passes: bool | None  # None: it could not be pulled, built or run
-    note: str = ""
+    passes: bool | None  # None if the release could not be pulled, built or run
+    note: str = ""  # how it failed, or why there is no answer
     environment: Environment | None = None
 
     @staticmethod
     def of(release: str, column: Column) -> "Trial":
-        cases = [case for cases in column.cases.values() for case in cases]
-        failed = [case for case in cases if case.outcome in (*FAILING, Outcome.FLAKY)]
-        outcomes = {case.outcome for case in cases}
-        # A suite in trouble may have crashed after this test passed, which proves nothing about the release.
-        sound = not any(
-            suite.reason and column.cases.get(suite.name) for suite in column.cell.suites
-        )
-        if failed:
-            return Trial(
-                release,
-                False,
-                failed[0].detail.message if failed[0].detail else "",
-                column.cell.environment,
-            )
-        if Outcome.PASSED in outcomes and sound:
-            return Trial(release, True, "", column.cell.environment)
-        return Trial(release, None, column.cell.reason or "the test did not run")
+        """The answer in the results of a cell. The release fails if any of its tests does."""
+        cell = column.cell
+        a_test_passed = False
+        for case in chain.from_iterable(column.cases.values()):
+            if case.outcome in FAILING_OR_FLAKY:
+                note = (case.detail or NO_DETAIL).message
+                return Trial(release=release, passes=False, note=note, environment=cell.environment)
+            a_test_passed |= case.outcome is Outcome.PASSED
+
+        # A pass proves nothing in a suite that then crashed, or that loaded the wrong toolkit.
+        in_doubt = any(suite.problems and column.cases.get(suite.name) for suite in cell.suites)
+        if a_test_passed and not in_doubt:
+            return Trial(release=release, passes=True, environment=cell.environment)
+        return Trial(release=release, passes=None, note=cell.reason or "the test did not run")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Boundary:
+    """Two releases with opposite answers, and no answer between them."""
+
     before: Trial
     after: Trial
-    between: tuple[str, ...]  # releases that gave no answer
+    between: tuple[str, ...]  # the releases that gave no answer
 
     def sentences(self) -> Iterator[str]:
-        was, now = ("passes", "fails") if self.before.passes else ("fails", "passes")
-        yield f"{was} up to cuda {self.before.release}, {now} from {self.after.release}"
+        """The boundary in words, and then what else a reader should know of it."""
+        last, first = self.before.release, self.after.release
+        if self.before.passes:
+            yield f"passes up to cuda {last}, fails from {first}"
+        else:
+            yield f"fails up to cuda {last}, passes from {first}"
+
         if self.between:
             yield (
                 f"{', '.join(self.between)} could not be tested, so the change came with one of "
-                f"{len(self.between) + 1} releases, from {self.between[0]} to {self.after.release}"
+                f"{len(self.between) + 1} releases, from {self.between[0]} to {first}"
             )
-        old, new = _components(self.before), _components(self.after)
-        if not all(
-            each.environment and each.environment.toolkit for each in (self.before, self.after)
-        ):
+
+        old = self.before.environment or Environment()
+        new = self.after.environment or Environment()
+        if not (old.toolkit and new.toolkit):
             yield "unverified: nothing showed which toolkit those images hold"
-        if changed := [
-            f"{name} {old[name]} to {new[name]}"
-            for name in old
-            if new.get(name, old[name]) != old[name]
-        ]:
-            yield f"what changes there: {', '.join(changed)}"
+        if changes := _component_changes(old, new):
+            yield f"what changes there: {', '.join(changes)}"
 
 
-def _components(trial: Trial) -> dict[str, str]:
-    seen = trial.environment or Environment()
-    found = {"nvcc": seen.nvcc, "host compiler": seen.host_compiler, "OS": seen.os}
-    return {
-        name: value
-        for name, value in (found | {x.name: x.version for x in seen.libraries}).items()
-        if value
+def _component_changes(old: Environment, new: Environment) -> list[str]:
+    new_versions = _component_versions(new)
+    changes = []
+    for name, old_version in _component_versions(old).items():
+        new_version = new_versions.get(name)
+        if old_version and new_version and old_version != new_version:
+            changes.append(f"{name} {old_version} to {new_version}")
+    return changes
+
+
+def _component_versions(environment: Environment) -> dict[str, str]:
+    components = {
+        "nvcc": environment.nvcc,
+        "host compiler": environment.host_compiler,
+        "OS": environment.os,
     }
+    for library in environment.libraries:
+        components[library.name] = library.version
+    return components
 
 
 def releases(with_updates: bool, from_conda: bool, also: Sequence[str]) -> list[str]:
-    """`also` holds the matrix's own toolkits, which may be newer than the data."""
-    if with_updates:
-        known = [
-            each.version
-            for each in facts.releases().values()
-            if not from_conda or "nvcc" in each.components
-        ]
-    else:
-        known = list(facts.toolkits())
-    known = [each for each in known if not from_conda or versions.parse(each) >= (12,)]
-    minors = set(map(versions.minor_of, known))
-    extra = [each for each in also if each.count(".") > 1 or each not in minors]
-    return sorted({*known, *extra}, key=versions.parse)
+    """The releases to search, oldest first.
+
+    `with_updates` gives 12.4.0 and 12.4.1 in place of 12.4. `also` holds the matrix's own
+    toolkits, which may be newer than the product's data.
+    """
+    found = set()
+    for release in _known_releases(with_updates, from_conda):
+        if not from_conda or versions.parse(release) >= _FIRST_CONDA_TOOLKIT:
+            found.add(release)
+
+    known_minors = set(map(versions.minor_of, found))
+    for release in also:
+        names_an_update = release.count(".") > 1
+        if names_an_update or release not in known_minors:
+            found.add(release)
+    return sorted(found, key=versions.parse)
+
+
+def _known_releases(with_updates: bool, from_conda: bool) -> Iterator[str]:
+    if not with_updates:
+        yield from facts.toolkits()
+        return
+    for release in facts.releases().values():
+        if not from_conda or "nvcc" in release.components:
+            yield release.version
 
 
 class Bisection:
+    """A search among releases, oldest first. `test` runs the test on one of them."""
+
     def __init__(self, candidates: Sequence[str], test: Callable[[str], Trial]) -> None:
-        self.trials: dict[int, Trial] = {}
+        self.trials: dict[int, Trial] = {}  # by index into the candidates
         self._candidates = candidates
         self._test = test
 
     def search(self, anchors: Sequence[str]) -> list[Boundary]:
-        """Starts from the matrix's own toolkits, which are likely to build, and looks further only if they agree."""
-        last = len(self._candidates) - 1
-        known = sorted({index for index in map(self._index_of, anchors) if index is not None})
-        for index in [*known[:1], *known[::-1], 0, last]:
-            if not self._gaps():
-                self._answer_near(index, *self._unexplored_around(index))
-        while (gap := next((gap for gap in self._gaps() if self._untried(*gap)), None)) is not None:
-            untried = self._untried(*gap)
+        """The boundaries, each as narrow as the usable releases allow.
+
+        It starts from the `anchors`, the matrix's own toolkits, which are likely to build. It goes
+        on to the oldest and the newest release only if those all agree.
+        """
+        for index in self._starting_points(anchors):
+            if self._disagreements():
+                break
+            self._get_answer_near(index)
+        while untried := self._untried_within_a_disagreement():
             self._try(untried[len(untried) // 2])
-        return [
-            Boundary(self.trials[low], self.trials[high], tuple(self._candidates[low + 1 : high]))
-            for low, high in self._gaps()
-        ]
+
+        boundaries = []
+        for low, high in self._disagreements():
+            between = tuple(self._candidates[low + 1 : high])
+            before, after = self.trials[low], self.trials[high]
+            boundaries.append(Boundary(before=before, after=after, between=between))
+        return boundaries
+
+    def _starting_points(self, anchors: Sequence[str]) -> list[int]:
+        """The oldest anchor, the others from the newest down, and then both ends."""
+        indexes = set()
+        for anchor in anchors:
+            index = self._index_of(anchor)
+            if index is not None:
+                indexes.add(index)
+        ascending = sorted(indexes)
+        return [*ascending[:1], *reversed(ascending), 0, len(self._candidates) - 1]
 
     def _index_of(self, cuda: str) -> int | None:
+        """The candidate that is nearest to this toolkit among those of its minor version."""
         wanted = versions.parse(facts.image_version(cuda))
-        same = [
-            i for i, each in enumerate(self._candidates) if versions.parse(each)[:2] == wanted[:2]
-        ]
-        return max(
-            (i for i in same if versions.parse(self._candidates[i]) <= wanted),
-            default=same[0] if same else None,
-        )
+        nearest = None
+        for index, candidate in enumerate(self._candidates):
+            version = versions.parse(candidate)
+            if version[:2] == wanted[:2] and (nearest is None or version <= wanted):
+                nearest = index
+        return nearest
 
     def _answered(self) -> list[int]:
         return sorted(index for index, trial in self.trials.items() if trial.passes is not None)
 
-    def _gaps(self) -> list[tuple[int, int]]:
-        return [
-            (a, b)
-            for a, b in pairwise(self._answered())
-            if self.trials[a].passes != self.trials[b].passes
-        ]
+    def _disagreements(self) -> list[tuple[int, int]]:
+        """The neighbours, among releases with an answer, whose answers differ."""
+        pairs = []
+        for low, high in pairwise(self._answered()):
+            if self.trials[low].passes != self.trials[high].passes:
+                pairs.append((low, high))
+        return pairs
 
-    def _untried(self, low: int, high: int) -> list[int]:
+    def _untried_between(self, low: int, high: int) -> list[int]:
         return [index for index in range(low + 1, high) if index not in self.trials]
 
-    def _unexplored_around(self, index: int) -> tuple[int, int]:
-        answered = self._answered()
-        low = max((each for each in answered if each <= index), default=-1)
-        return low, min((each for each in answered if each >= index), default=len(self._candidates))
+    def _untried_within_a_disagreement(self) -> list[int]:
+        for low, high in self._disagreements():
+            if untried := self._untried_between(low, high):
+                return untried
+        return []
 
-    def _answer_near(self, index: int, low: int, high: int) -> None:
-        for each in sorted(self._untried(low, high), key=lambda each: abs(each - index)):
-            if self._try(each).passes is not None:
+    def _get_answer_near(self, index: int) -> None:
+        """Tries releases outwards from this one until one answers, but passes no earlier answer."""
+        low, high = -1, len(self._candidates)
+        for answered in self._answered():
+            if answered <= index:
+                low = answered
+            if answered >= index:
+                high = min(high, answered)
+
+        untried = self._untried_between(low, high)
+        for nearby in sorted(untried, key=lambda other: abs(other - index)):
+            if self._try(nearby).passes is not None:
                 return
 
     def _try(self, index: int) -> Trial:

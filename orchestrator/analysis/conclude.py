@@ -1,15 +1,23 @@
-"""From the cells' results to a whole run: rows, known issues, findings, and changes from a baseline."""
+"""From the results of single cells to a whole run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from orchestrator.analysis.diff import compare
-from orchestrator.analysis.findings import find
-from orchestrator.analysis.known_issues import mark_build, mark_tests, with_states
+from orchestrator.analysis.findings.find import find
+from orchestrator.analysis.issue_scope import NumberedIssues
+from orchestrator.analysis.issue_states import with_states
+from orchestrator.analysis.known_issues import mark_build, mark_tests
+from orchestrator.analysis.skips import mark_mostly_skipped
+from orchestrator.analysis.tally import SuiteTally, tally_suites
 from orchestrator.model.outcomes import Outcome
-from orchestrator.model.results import Column, KnownIssue, Row, Run, SuiteResult
+from orchestrator.model.results import CellResult, Column, IssueState, KnownIssue, Run, SuiteResult
 from orchestrator.model.verdict import judged
 from orchestrator.results.table import in_version_order, line_up
+
+
+def _unmasked(run: Run) -> Run:
+    return run
 
 
 def conclude(
@@ -23,26 +31,25 @@ def conclude(
     interrupted: bool = False,
     selection: str = "",
     applied_issues: Sequence[KnownIssue] = (),
+    mask: Callable[[Run], Run] = _unmasked,
 ) -> Run:
-    """`applied_issues` are those that columns from stored runs already refer to. They excuse nothing further."""
+    """The run that these columns make, with its findings and its changes from the baseline.
+
+    `applied_issues` are those that columns from stored runs already refer to by number. They
+    excuse nothing further.
+
+    `mask` hides secrets. Known issues see the text as it was. Findings and changes, which quote
+    and shorten it, see only what the mask leaves.
+    """
     columns = in_version_order(columns)
-    issues = [*applied_issues, *(issue for issue in known_issues if issue not in applied_issues)]
-    to_apply = {number: issue for number, issue in enumerate(issues) if issue in known_issues}
-    unmarked = line_up(columns)
-    rows = mark_tests(unmarked, [column.cell for column in columns], to_apply)
-    outcomes = _outcomes_seen(rows)
-    cells = []
-    for index, column in enumerate(columns):
-        suites = (
-            _judged_again(suite, outcomes.get((suite.name, index), set()))
-            for suite in column.cell.suites
-        )
-        cells.append(
-            replace(
-                column.cell,
-                suites=tuple(mark_build(suite, column.cell, to_apply) for suite in suites),
-            )
-        )
+    cells = [column.cell for column in columns]
+    issues, issues_to_apply = _number_issues(applied_issues, known_issues)
+
+    rows = mark_tests(line_up(columns), cells, issues_to_apply)
+    tallies = tally_suites(cells, rows)
+    cells = _judge_cells(cells, tallies, issues_to_apply)
+    cells = mark_mostly_skipped(cells, tallies)
+
     run = Run(
         cells=tuple(cells),
         tests=tuple(rows),
@@ -53,24 +60,44 @@ def conclude(
         interrupted=interrupted,
         selection=selection,
     )
-    return replace(
-        run, findings=find(run), changes=None if baseline is None else compare(baseline, run)
-    )
+    run = mask(run)
+    run = replace(run, findings=find(run))
+    if baseline is not None:
+        run = replace(run, changes=compare(baseline, run))
+    return run
 
 
-def _outcomes_seen(rows: Sequence[Row]) -> dict[tuple[str, int], set[Outcome]]:
-    by_suite: dict[str, set[tuple[Outcome, ...]]] = {}
-    for row in rows:
-        by_suite.setdefault(row.suite, set()).add(tuple(row.outcomes))
-    return {
-        (suite, index): set(outcomes)
-        for suite, patterns in by_suite.items()
-        for index, outcomes in enumerate(zip(*patterns, strict=True))
-    }
+def _number_issues(
+    applied: Sequence[KnownIssue], new: Sequence[KnownIssue]
+) -> tuple[list[KnownIssue], NumberedIssues]:
+    """All of the run's known issues, and the new ones by their place in that list."""
+    issues = [replace(issue, state=IssueState.UNMATCHED) for issue in applied]
+    to_apply = {}
+    for issue in new:
+        issue = replace(issue, state=IssueState.UNMATCHED)
+        if issue not in issues:
+            issues.append(issue)
+        to_apply[issues.index(issue)] = issue
+    return issues, to_apply
 
 
-def _judged_again(suite: SuiteResult, outcomes: set[Outcome]) -> SuiteResult:
-    """A suite that gave no result keeps its reason, whichever tests the other cells show it lost."""
-    if suite.problems and outcomes <= {Outcome.LOST, Outcome.ABSENT}:
-        return suite
+def _judge_cells(
+    cells: Sequence[CellResult], tallies: Mapping[str, SuiteTally], issues: NumberedIssues
+) -> list[CellResult]:
+    """Judges each suite again, now that known issues have changed the outcomes of its tests."""
+    judged_cells = []
+    for index, cell in enumerate(cells):
+        suites = []
+        for suite in cell.suites:
+            outcomes = tallies[suite.name].outcomes[index]
+            suite = _judge_suite(suite, outcomes)
+            suites.append(mark_build(suite, cell, issues, outcomes))
+        judged_cells.append(replace(cell, suites=tuple(suites)))
+    return judged_cells
+
+
+def _judge_suite(suite: SuiteResult, outcomes: set[Outcome]) -> SuiteResult:
+    gave_no_result = outcomes <= {Outcome.LOST, Outcome.ABSENT}
+    if suite.problems and gave_no_result:
+        return suite  # its own reason says more than "some tests left no result"
     return judged(suite, outcomes)

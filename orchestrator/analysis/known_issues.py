@@ -1,131 +1,121 @@
-"""Applies known issues. They excuse the failures that they describe, and nothing else."""
+"""Applies known issues. Each failure is excused alone, by an issue that describes it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from orchestrator.analysis.causes import grave_signs
-from orchestrator.model.outcomes import FAILING, Outcome, Status
-from orchestrator.model.results import CellResult, Detail, KnownIssue, Row, SuiteResult
-from orchestrator.model.verdict import judged
-from orchestrator.support import globs, selectors, versions
-
-Numbered = Mapping[int, KnownIssue]  # by index into Run.known_issues
-_BUILT = (Status.PASSED, Status.FAILED)
-
-
-def applies(when: selectors.Selector, cell: CellResult) -> bool:
-    facts = {"driver": cell.environment.driver, "gpu": cell.environment.gpu}
-    values = {name: value for name, value in facts.items() if value} | dict(cell.axes)
-    if not selectors.matches(
-        {key: wanted for key, wanted in when.items() if key != "arch"}, values
-    ):
-        return False
-    if "arch" not in when:
-        return True
-    if "arch" in cell.axes:
-        return any(_arch_matches(wanted, cell.axes["arch"]) for wanted in when["arch"])
-    archs = (cell.environment.compute_capability or cell.environment.arch).split(";")
-    return any(_arch_matches(wanted, arch) for wanted in when["arch"] for arch in archs if arch)
+from orchestrator.analysis.failures import (
+    FAILING_OR_FLAKY,
+    NO_DETAIL,
+    failures_of_test,
+    text_of_error,
+)
+from orchestrator.analysis.issue_scope import IssuesByTest, NumberedIssues, issues_for_build
+from orchestrator.model.outcomes import Outcome, Status
+from orchestrator.model.problems import ProblemKind
+from orchestrator.model.results import CellResult, Detail, Row, SuiteResult
+from orchestrator.model.verdict import Policy, judged, verdict
 
 
-def _arch_matches(wanted: str, actual: str) -> bool:
-    return selectors.value_matches("arch", wanted, actual) or selectors.value_matches(
-        "arch", _dotted(wanted), _dotted(actual)
-    )
+def describing_issue(issues: NumberedIssues, failure: str) -> int | None:
+    """The number of the first issue that describes a failure. One with no `message` always does."""
+    for number, issue in issues.items():
+        if not issue.message or re.search(issue.message, failure):
+            return number
+    return None
 
 
-def _dotted(arch: str) -> str:
-    """`>=8.0` for `>=80` or `>=sm_80`, and `9.0` for `90-real`."""
-    if versions.is_version(arch) and "." in arch:
-        return arch
-    return re.sub(
-        r"(?:sm_|compute_)?(?<![0-9.])([0-9]+)([0-9])(?![0-9.])(?:-real|-virtual)?", r"\1.\2", arch
-    )
-
-
-def _describes(issue: KnownIssue, message: str, output: str = "") -> bool:
-    return not issue.message or bool(
-        re.search(issue.message, message) or (output and re.search(issue.message, output))
-    )
-
-
-def mark_tests(rows: Sequence[Row], cells: Sequence[CellResult], issues: Numbered) -> list[Row]:
-    entries = [
-        (
-            number,
-            issue,
-            globs.matcher([issue.test]),
-            {i for i, cell in enumerate(cells) if applies(issue.when, cell)},
-        )
-        for number, issue in issues.items()
-        if issue.test
-    ]
-    if not entries:
+def mark_tests(
+    rows: Sequence[Row], cells: Sequence[CellResult], issues: NumberedIssues
+) -> list[Row]:
+    """The rows, with `known` where the issues excuse a test, and `fixed` where it passes."""
+    if not issues:
         return list(rows)
-    any_entry = globs.matcher(issue.test for _, issue, _, _ in entries)
+    lookup = IssuesByTest(issues, cells)
     marked = []
     for row in rows:
-        if globs.matches_test(any_entry, row.suite, test_id := row.id):
-            outcomes, details = list(row.outcomes), dict(row.details)
-            for number, issue, match, where in entries:
-                for index in where if globs.matches_test(match, row.suite, test_id) else ():
-                    if outcome := _marked(outcomes[index], details.get(index), issue):
-                        outcomes[index] = outcome
-                        details[index] = replace(details.get(index) or Detail(), known_issue=number)
-            row = replace(row, outcomes=tuple(outcomes), details=details)
+        if issues_by_cell := lookup.covering(row):
+            row = _mark_row(row, issues_by_cell)
         marked.append(row)
     return marked
 
 
-def _marked(outcome: Outcome, detail: Detail | None, issue: KnownIssue) -> Outcome | None:
-    if outcome is Outcome.PASSED:
-        return Outcome.FIXED
-    if outcome not in FAILING and outcome is not Outcome.FLAKY:
+def _mark_row(row: Row, issues_by_cell: Mapping[int, NumberedIssues]) -> Row:
+    outcomes = list(row.outcomes)
+    details = dict(row.details)
+    for index, issues in issues_by_cell.items():
+        outcome = outcomes[index]
+        detail = details.get(index, NO_DETAIL)
+        if outcome is Outcome.PASSED:
+            outcomes[index] = Outcome.FIXED
+            details[index] = replace(detail, known_issue=next(iter(issues)))
+        elif outcome in FAILING_OR_FLAKY:
+            number = _excusing_issue(outcome, detail, issues)
+            if number is not None:
+                outcomes[index] = Outcome.KNOWN
+                details[index] = replace(detail, known_issue=number)
+            elif detail.failures:
+                details[index] = _with_new_failure_as_message(detail, issues)
+    return replace(row, outcomes=tuple(outcomes), details=details)
+
+
+def _excusing_issue(outcome: Outcome, detail: Detail, issues: NumberedIssues) -> int | None:
+    """The issue that describes a test's first failure, if every failure has one."""
+    if detail.failures_left_out and all(issue.message for issue in issues.values()):
+        return None  # nothing shows what the failures that were left out said
+    numbers = [describing_issue(issues, failure) for failure in failures_of_test(outcome, detail)]
+    if None in numbers:
         return None
-    detail = detail or Detail()
-    # The output quotes source and earlier checks, so it may still hold the old failure's words.
-    output = "" if issue.message and grave_signs(outcome, detail) else detail.output
-    return Outcome.KNOWN if _describes(issue, detail.message, output) else None
+    return numbers[0]
 
 
-def mark_build(suite: SuiteResult, cell: CellResult, issues: Numbered) -> SuiteResult:
-    if suite.status is Status.BUILD_FAILED and suite.known_issue is None:
-        for number, issue in issues.items():
-            if _covers_build(issue, suite, cell) and _describes(issue, suite.reason, suite.output):
-                problems = tuple(replace(each, excused=True) for each in suite.problems)
-                return judged(replace(suite, problems=problems, known_issue=number))
-    return suite
+def _with_new_failure_as_message(detail: Detail, issues: NumberedIssues) -> Detail:
+    """Reports lead with a test's message, so it should not be a failure that is already known."""
+    if detail.message not in detail.failures or describing_issue(issues, detail.message) is None:
+        return detail
+    for failure in detail.failures:
+        if failure and describing_issue(issues, failure) is None:
+            return replace(detail, message=failure, line=0)  # the line was the known failure's
+    return detail
 
 
-def _covers_build(issue: KnownIssue, suite: SuiteResult, cell: CellResult) -> bool:
-    return bool(issue.build and globs.matcher([issue.build])(suite.name)) and applies(
-        issue.when, cell
-    )
+def mark_build(
+    suite: SuiteResult,
+    cell: CellResult,
+    issues: NumberedIssues,
+    outcomes: Collection[Outcome] = (),
+) -> SuiteResult:
+    """The suite, with those of its build errors excused that a known issue describes.
 
+    It is a known build failure only if all of them are. `outcomes` are those of any tests that
+    were built and ran in spite of the errors.
+    """
+    if suite.status is not Status.BUILD_FAILED or suite.excused:
+        return suite
+    covering = issues_for_build(issues, suite.name, cell)
 
-def fixed_builds(issue: KnownIssue, cells: Sequence[CellResult]) -> list[tuple[int, str]]:
-    """The cells and suites that built though the issue says that they do not."""
-    return [
-        (index, suite.name)
-        for index, cell in enumerate(cells if issue.build else ())
-        for suite in cell.suites
-        if suite.status in _BUILT and _covers_build(issue, suite, cell)
-    ]
+    # An excused build takes its whole suite out of the exit code, which must not hide a test.
+    policy = Policy(allow_flaky=suite.allow_flaky)
+    a_test_failed = verdict(outcomes, [], policy) is Status.FAILED
 
+    numbers = []
+    known_errors = []
+    new_errors = []
+    other_problems = []
+    for problem in suite.problems:
+        if problem.kind is not ProblemKind.BUILD_FAILED:
+            other_problems.append(problem)
+        elif (number := describing_issue(covering, text_of_error(problem))) is not None:
+            numbers.append(number)
+            known_errors.append(replace(problem, excused=not a_test_failed))
+        elif problem.excused:  # in the stored run that it comes from
+            known_errors.append(problem)
+        else:
+            new_errors.append(problem)
+    if not numbers:
+        return suite
 
-def with_states(
-    issues: Sequence[KnownIssue], cells: Sequence[CellResult], rows: Sequence[Row]
-) -> tuple[KnownIssue, ...]:
-    confirmed = {suite.known_issue for cell in cells for suite in cell.suites}
-    fixed: set[int | None] = {
-        number for number, issue in enumerate(issues) if fixed_builds(issue, cells)
-    }
-    for row in rows if issues else ():
-        for index, detail in row.details.items():
-            (fixed if row.outcomes[index] is Outcome.FIXED else confirmed).add(detail.known_issue)
-    states = {(True, False): "confirmed", (True, True): "partly fixed", (False, True): "fixed"}
-    return tuple(
-        replace(issue, state=states.get((number in confirmed, number in fixed), "unmatched"))
-        for number, issue in enumerate(issues)
-    )
+    suite = replace(suite, problems=(*new_errors, *known_errors, *other_problems))
+    if not new_errors:
+        suite = replace(suite, known_issue=numbers[0])
+    return judged(suite, outcomes)

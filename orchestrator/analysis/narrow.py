@@ -1,41 +1,66 @@
-"""Cuts a baseline down to what the command line chose, so that the rest does not count as vanished."""
+"""Cuts a baseline down to what the command line chose, so that the rest has not "vanished"."""
 
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from orchestrator.analysis.skips import mark_mostly_skipped
+from orchestrator.analysis.tally import tally_suites
 from orchestrator.model.results import CellResult, Row, Run
 from orchestrator.support import globs
 
 
 def selection_of(suites: Sequence[str], tests: Sequence[str]) -> str:
-    flags = [*(("--suite", suite) for suite in suites), *(("--test", test) for test in tests)]
-    return " ".join(map(shlex.join, flags))
+    """The flags that choose these suites and tests, as `Run.selection` holds them."""
+    words = []
+    for suite in suites:
+        words += ["--suite", suite]
+    for test in tests:
+        words += ["--test", test]
+    return shlex.join(words)
+
+
+def selects_tests(selection: str) -> bool:
+    """Whether a `Run.selection` leaves out tests, and not just whole suites."""
+    return "--test " in selection
 
 
 def narrowed(
     run: Run, keeps_cell: Callable[[CellResult], bool], suites: Sequence[str], tests: Sequence[str]
 ) -> Run:
-    kept = [index for index, cell in enumerate(run.cells) if keeps_cell(cell)]
+    """The run with only these cells, suites and test globs. An empty list keeps all."""
+    kept_indexes = []
+    cells = []
+    for index, cell in enumerate(run.cells):
+        if keeps_cell(cell):
+            kept_indexes.append(index)
+            cells.append(_with_suites(cell, suites))
+
     match = globs.matcher(tests or ["*"])
-    rows = tuple(
-        _in_cells(row, kept)
-        for row in run.tests
-        if (not suites or row.suite in suites) and globs.matches_test(match, row.suite, row.id)
-    )
-    cells = tuple(
-        replace(
-            cell, suites=tuple(each for each in cell.suites if not suites or each.name in suites)
-        )
-        for cell in map(run.cells.__getitem__, kept)
-    )
-    return replace(run, cells=cells, tests=rows)
+    rows = []
+    for row in run.tests:
+        in_chosen_suite = not suites or row.suite in suites
+        if in_chosen_suite and globs.matches_test(match, row.suite, row.id):
+            rows.append(_with_cells(row, kept_indexes))
+
+    # Whether a suite is partial depends on the cells and tests beside it.
+    cells = mark_mostly_skipped(cells, tally_suites(cells, rows))
+    return replace(run, cells=tuple(cells), tests=tuple(rows))
 
 
-def _in_cells(row: Row, kept: list[int]) -> Row:
-    return replace(
-        row,
-        outcomes=[row.outcomes[old] for old in kept],
-        seconds=[row.seconds[old] for old in kept],
-        details={new: row.details[old] for new, old in enumerate(kept) if old in row.details},
-    )
+def _with_suites(cell: CellResult, names: Sequence[str]) -> CellResult:
+    if not names:
+        return cell
+    return replace(cell, suites=tuple(suite for suite in cell.suites if suite.name in names))
+
+
+def _with_cells(row: Row, kept_indexes: Sequence[int]) -> Row:
+    outcomes = []
+    seconds = []
+    details = {}
+    for new_index, old_index in enumerate(kept_indexes):
+        outcomes.append(row.outcomes[old_index])
+        seconds.append(row.seconds[old_index])
+        if old_index in row.details:
+            details[new_index] = row.details[old_index]
+    return replace(row, outcomes=outcomes, seconds=seconds, details=details)

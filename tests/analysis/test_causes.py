@@ -51,7 +51,8 @@ def test_two_causes(one, other):
         "misaligned address",
         "the launch timed out and was terminated",
         "operation not supported on global/shared address space",
-        "Expected equality of these values:\n  cudaSuccess\n    Which is: 0\n  cudaGetLastError()\n    Which is: 700",
+        "Expected equality of these values:\n"
+        "  cudaSuccess\n    Which is: 0\n  cudaGetLastError()\n    Which is: 700",
     ],
 )
 def test_sticky(text):

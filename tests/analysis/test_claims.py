@@ -6,6 +6,7 @@ import pytest
 
 from orchestrator.analysis.conclude import conclude
 from orchestrator.model.outcomes import Status
+from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.model.results import Environment
 from tests.results.builders import case, column, grid
 
@@ -30,11 +31,13 @@ def failure(columns):
         ),
         (
             "PPPPSFSF",
-            "fails on cuda 12.8 to 13.0, passes up to 12.4; no evidence with cuda >= 12.8 and gcc 12",
+            "fails on cuda 12.8 to 13.0, passes up to 12.4; "
+            "no evidence with cuda >= 12.8 and gcc 12",
         ),
         (
             "SPPPFFFS",
-            "fails on cuda 12.8 to 13.0, passes up to 12.4; no evidence in cuda11.8-gcc12 and cuda13.0-gcc13",
+            "fails on cuda 12.8 to 13.0, passes up to 12.4; "
+            "no evidence in cuda11.8-gcc12 and cuda13.0-gcc13",
         ),
         (
             "FFPFPSPF",
@@ -56,6 +59,9 @@ def test_cells_that_the_matrix_leaves_out_are_noted():
         "This run has no cell with cuda 12.4 and gcc 13."
         in failure(grid(CELLS[:3] + CELLS[4:], "PPPPFPF")).notes
     )
+
+
+def test_an_axis_that_did_not_vary_where_it_fails_is_noted():
     assert (
         "There it ran only with gcc 13."
         in failure(grid([*CELLS[:4], CELLS[5], CELLS[7]], "PPPPFF")).notes
@@ -117,3 +123,38 @@ def test_a_wrong_library_comes_before_failures():
     failing = column("12.4", case("t", "failed", "boom"), case("u", "failed", "boom"))
     kinds = [finding.kind for finding in conclude([failing, void]).findings]
     assert kinds[:2] == ["trouble", "failure"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "message", "blamed"),
+    [
+        (ProblemKind.SKIPPED_FOR_NO_GPU, "why", True),
+        (ProblemKind.WRONG_DRIVER, "why", True),
+        (ProblemKind.COULD_NOT_RUN, "cudaErrorInsufficientDriver", True),
+        (ProblemKind.COULD_NOT_RUN, "no space left for the GPU driver", False),
+    ],
+)
+def test_an_error_points_at_the_driver_by_its_kind_or_its_code(kind, message, blamed):
+    new = column("13.0", problems=(Problem(kind=kind, message=message),), environment=OLD_DRIVER)
+    [finding] = conclude([column("12.4", case("t"), environment=OLD_DRIVER), new]).findings
+    assert (NEWER in finding.summary) == blamed
+
+
+@pytest.mark.parametrize("may_hide_tests", [False, True])
+@pytest.mark.parametrize(
+    "kind", [ProblemKind.INTERRUPTED, ProblemKind.HOST_LOST, ProblemKind.EVICTED]
+)
+def test_an_accident_is_blamed_on_no_axis(kind, may_hide_tests):
+    accident = Problem(kind=kind, message="why", may_hide_tests=may_hide_tests)
+    columns = [column("12.4", case("a"), case("b")), column("13", case("a"), problems=(accident,))]
+    [finding] = conclude(columns).findings
+    assert finding.summary == "cut short cuda13, which says nothing about compatibility"
+    assert (finding.axes, finding.notes) == ((), ())
+
+
+def test_a_crash_before_an_accident_is_still_explained():
+    crash = Problem(kind=ProblemKind.CRASH, message="SIGSEGV")
+    accident = Problem(kind=ProblemKind.INTERRUPTED, message="interrupted")
+    columns = [column("12.4", case("t")), column("13", case("t"), problems=(crash, accident))]
+    axes = {finding.title: finding.axes for finding in conclude(columns).findings}
+    assert axes == {"SIGSEGV": ("cuda",), "interrupted": ()}

@@ -2,8 +2,8 @@ import pytest
 
 from orchestrator.analysis.conclude import conclude
 from orchestrator.analysis.diff import gated_exit_code
-from orchestrator.model.outcomes import Status
-from orchestrator.model.results import Environment, Library
+from orchestrator.model.outcomes import Outcome, Status
+from orchestrator.model.results import Case, Detail, Environment, Library
 from tests.results.builders import case, column, grid
 
 GOOD = column("12", case("t"))
@@ -72,12 +72,23 @@ def test_a_suites_trouble_is_one_change_and_only_when_new(trouble, kind, code):
     assert compared(broken, broken) == ([], 0)
 
 
-def test_cells_and_suites_that_come_and_go():
-    other = column("13", case("t"))
-    assert compared([GOOD, other], [GOOD]) == ([("vanished", "cuda13", "")], 3)
-    assert compared([GOOD], [GOOD, other]) == ([("added", "cuda13", "")], 0)
+def test_a_cell_that_is_gone():
+    assert compared([GOOD, column("13", case("t"))], [GOOD]) == ([("vanished", "cuda13", "")], 3)
+
+
+def test_a_new_cell():
+    assert compared([GOOD], [GOOD, column("13", case("t"))]) == ([("added", "cuda13", "")], 0)
+
+
+def test_a_new_cell_that_fails():
     assert compared([GOOD], [GOOD, column("13", case("t", "failed"))])[1] == 1
+
+
+def test_a_new_cell_with_no_result():
     assert compared([GOOD], [GOOD, column("13", status=Status.ERROR, reason="no image")])[1] == 3
+
+
+def test_a_renamed_suite():
     assert compared([GOOD], [column("12", case("t"), suite="renamed")])[1] == 3
 
 
@@ -126,3 +137,13 @@ def test_a_failure_with_another_cause(old, new, kind):
 
 def test_a_test_left_out_by_a_selection_was_not_deleted():
     assert compared(grid(["12"], "P"), grid(["12"], "-"), selection="--test C.ok")[1] == 3
+
+
+@pytest.mark.parametrize(
+    ("second", "kind"), [("wrong shape", "changed"), ("cudaErrorIllegalAddress", "regression")]
+)
+def test_a_second_failure_in_a_failing_test(second, kind):
+    detail = Detail(message="boom", failures=("boom", second))
+    old = column("12", case("t", "failed", "boom"))
+    new = column("12", Case("C", "t", Outcome.FAILED, 0.0, detail))
+    assert compared([old], [new])[0] == [(kind, "cuda12", "s::C.t")]

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from orchestrator.analysis.conclude import conclude
 from orchestrator.matrix.load import load_matrix
-from orchestrator.model.outcomes import Status
-from orchestrator.model.results import Environment, KnownIssue, Library
+from orchestrator.model.outcomes import Outcome, Status
+from orchestrator.model.problems import Problem, ProblemKind
+from orchestrator.model.results import Attempt, Case, Detail, Environment, KnownIssue, Library
 from tests.results.builders import case, column, grid
 
 TOOLKITS = ["11.8", "12.0", "12.4", "12.8", "13.0"]
@@ -166,12 +167,41 @@ def test_a_partly_fixed_build_says_where_it_still_fails():
     assert fixed.summary == "now passes on cuda 13, still fails on 12"
 
 
+def failed_then_passed(name, note):
+    attempts = (Attempt(outcome=Outcome.FAILED), Attempt(outcome=Outcome.PASSED, note=note))
+    return Case("C", name, Outcome.FAILED, 0.0, Detail(message="boom", attempts=attempts))
+
+
+@pytest.mark.parametrize(
+    ("notes", "subjects"),
+    [
+        (["alone"], ["It"]),
+        (["alone", ""], ["s::C.t0"]),
+        (["alone", "alone"], ["Each of s::C.t0 and s::C.t1"]),
+        ([""], []),
+    ],
+)
+def test_a_test_that_passes_alone_still_fails_and_its_finding_says_so(notes, subjects):
+    cases = [failed_then_passed(f"t{number}", note) for number, note in enumerate(notes)]
+    run = conclude([column("12", *cases)])
+    [finding] = run.findings
+    assert (finding.kind, run.exit_code) == ("failure", 1)
+    assert [note.partition(" passes alone")[0] for note in finding.notes] == subjects
+
+
+def test_a_build_with_several_errors_is_one_finding_that_names_them():
+    errors = [Problem(kind=ProblemKind.BUILD_FAILED, message=text) for text in ("one", "two")]
+    columns = [column("12", problems=tuple(errors)), column("13", problems=tuple(errors[::-1]))]
+    [finding] = conclude(columns).findings
+    assert (finding.title, finding.notes) == ("one", ("Also: two",))
+
+
 def recorded(findings, tmp_path):
     entries = "".join(
         finding.known_issue_yaml.removeprefix("known_issues:\n") for finding in findings
     )
-    matrix = f"matrix: {{cuda: [12.4, 12.4.1, 13.0]}}\nsuites: {{s: {{run: x}}}}\nknown_issues:\n{entries}"
-    (tmp_path / "matrix.yaml").write_text(matrix, encoding="utf-8")
+    matrix = "matrix: {cuda: [12.4, 12.4.1, 13.0]}\nsuites: {s: {run: x}}\nknown_issues:\n"
+    (tmp_path / "matrix.yaml").write_text(matrix + entries, encoding="utf-8")
     return load_matrix(tmp_path / "matrix.yaml").known_issues
 
 

@@ -1,0 +1,1 @@
+"""Says where something happens, in terms of axes and environments. Start with `explainer.py`."""
