@@ -5,6 +5,9 @@ import shutil
 import pytest
 import yaml
 
+from orchestrator.matrix.load import load_matrix
+from orchestrator.project import scaffold
+from orchestrator.project.detect.proposal import Proposal
 from orchestrator.support import files
 from tests.rig import images
 
@@ -25,12 +28,8 @@ def written(project):
 
 def run_as_written(project):
     """The image stands in for NVIDIA's, and has no toolkit to contradict the cell."""
-    return project.run(
-        "--image",
-        project.settings["image"],
-        "--only",
-        f"cuda={written(project)['matrix']['cuda'][0]}",
-    )
+    oldest = written(project)["matrix"]["cuda"][0]
+    return project.run("--image", project.settings["image"], "--only", f"cuda={oldest}")
 
 
 def test_cmake_project_gets_to_a_report(bare_project):
@@ -86,25 +85,29 @@ def test_a_fixed_compiler_path_cannot_pass_for_another_toolkit(bare_project):
 
 
 PROGRAMS = "CXX = g++\nTESTS = bad good\nall: test\n$(TESTS): %: %.cpp\n\t$(CXX) -o $@ $<\n"
-EACH = {"bad": "failed", "good": "passed"}
+ONE_FAILS_ONE_PASSES = {"bad": "failed", "good": "passed"}
 MAKEFILES = {
     "loop": (
         PROGRAMS
         + "test: $(TESTS)\n\t@for t in $(TESTS); do \\\n\t./$$t || echo FAIL; \\\n\tdone\n",
-        EACH,
+        ONE_FAILS_ONE_PASSES,
     ),
-    "ignored status": (PROGRAMS + "test: $(TESTS)\n\t-./bad\n\t./good\n", EACH),
+    "ignored status": (PROGRAMS + "test: $(TESTS)\n\t-./bad\n\t./good\n", ONE_FAILS_ONE_PASSES),
     "only compiles": (
         "test: bad.cpp\n\tenv g++ bad.cpp -o t\n\t@echo 'built; now run it'\n",
         {"t": "failed"},
     ),
-    "conditional": (PROGRAMS + "test: $(TESTS)\n\t./good\nifndef QUICK\n\t./bad\nendif\n", EACH),
+    "conditional": (
+        PROGRAMS + "test: $(TESTS)\n\t./good\nifndef QUICK\n\t./bad\nendif\n",
+        ONE_FAILS_ONE_PASSES,
+    ),
     "pipe and a folder called test": (
         "test:\n\tg++ bad.cpp -o bad\n\t./bad | tee log\n",
         {"test": "failed"},
     ),
     "wildcard": (
-        "T := $(patsubst %.cpp,%,$(wildcard *.cpp))\ncheck: $(T)\n\tfor t in $(sort $(T)); do ./$$t; done\n",
+        "T := $(patsubst %.cpp,%,$(wildcard *.cpp))\n"
+        "check: $(T)\n\tfor t in $(sort $(T)); do ./$$t; done\n",
         {"check": "failed"},
     ),
     "passing": (
@@ -119,10 +122,8 @@ def test_make_gives_the_true_verdict(tools_project, style):
     makefile, outcomes = MAKEFILES[style]
     sources = {"Makefile": makefile, "good.cpp": PASSES, "bad.cpp": FAILS, "test/data": ""}
     init(tools_project, sources, "--no-gpu").expect(0)
-    assert (
-        run_as_written(tools_project).expect(int("failed" in outcomes.values())).outcomes
-        == outcomes
-    )
+    exit_code = 1 if "failed" in outcomes.values() else 0
+    assert run_as_written(tools_project).expect(exit_code).outcomes == outcomes
 
 
 def test_make_with_googletest_and_a_fixed_toolkit_uses_the_cells_nvcc(bare_project):
@@ -159,9 +160,8 @@ def test_pytest_project_with_a_src_folder_runs(bare_project):
         "tests/test_demo.py": "import demo\ndef test_it(): assert demo.ANSWER\n",
     }
     init(bare_project, sources, "--no-gpu").expect(0)
-    assert bare_project.run("--engine", "local", "--only", "cuda=12.9").expect(0).outcomes == {
-        "test_it": "passed"
-    }
+    run = bare_project.run("--engine", "local", "--only", "cuda=12.9").expect(0)
+    assert run.outcomes == {"test_it": "passed"}
 
 
 def test_setup_installs_the_cupy_of_each_cell(project, engine):
@@ -169,7 +169,12 @@ def test_setup_installs_the_cupy_of_each_cell(project, engine):
         "requirements-dev.txt": "-r lists/core.txt\n",
         "requirements-docs.txt": "sphinx\n",
         "lists/core.txt": "cupy-cuda12x>=13\n",
-        "pyproject.toml": "[project]\nname = 'demo'\n[project.optional-dependencies]\ncu12 = ['cupy-cuda12x>=13']\n",
+        "pyproject.toml": """
+            [project]
+            name = "demo"
+            [project.optional-dependencies]
+            cu12 = ["cupy-cuda12x>=13"]
+            """,
         "test_it.py": TEST_PY,
     }
     init(project, sources).expect(0)
@@ -212,15 +217,27 @@ def test_an_empty_folder_gets_the_shipped_suites_with_strict_defaults(bare_proje
     init(bare_project, {}).expect(0)
     assert not {"engine", "gpus", "incompatible"} & set(written(bare_project))
     assert (bare_project.folder / "suites/kernels/Makefile").is_file()
-    assert (
-        "cuda12.9"
-        in bare_project.command("plan", "matrix.yaml", "--format", "json").expect(0).stdout
-    )
+    plan = bare_project.command("plan", "matrix.yaml", "--format", "json").expect(0)
+    assert "cuda12.9" in plan.stdout
 
 
-def test_no_file_is_replaced(bare_project):
+def test_an_existing_workflow_is_kept(bare_project):
     workflow = bare_project.write(".github/workflows/gpu.yml", "mine")
     assert "Kept" in init(bare_project, {"test_it.py": TEST_PY}).expect(0).stdout
-    matrix = bare_project.write("matrix.yaml", "mine too")
-    assert "exists already" in init(bare_project, {}).expect(2).stderr
-    assert (workflow.read_text(), matrix.read_text()) == ("mine", "mine too")
+    assert workflow.read_text() == "mine"
+
+
+def test_an_existing_matrix_is_kept(bare_project):
+    matrix = bare_project.write("matrix.yaml", "mine")
+    assert "exists already" in init(bare_project, {"test_it.py": TEST_PY}).expect(2).stderr
+    assert matrix.read_text() == "mine"
+
+
+@pytest.mark.parametrize("command", ["a: b # c", "[ -f x ] && y", "'q' \"r\"", "one\ntwo\n", "no"])
+def test_the_matrix_text_reads_back_as_proposed(tmp_path, command):
+    proposal = Proposal(suites={"s": {"run": command}}, notes=("a note",))
+    path = tmp_path / "matrix.yaml"
+    path.write_text(scaffold.matrix_text(proposal, ["12.4.1", "13.10"], gpu=False))
+    matrix = load_matrix(path)
+    assert [cell.cuda for cell in matrix.cells] == ["12.4.1", "13.10"]
+    assert matrix.suites["s"].run == command.strip()

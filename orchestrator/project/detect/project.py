@@ -1,28 +1,50 @@
-"""Tells which kinds of project a folder holds."""
+"""Tells which kinds of project a folder holds, and joins their proposals."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from orchestrator.build.selection import select
+from orchestrator.project.detect.build_files import read_without_comments
 from orchestrator.project.detect.cmake import propose_cmake
 from orchestrator.project.detect.make import propose_make
-from orchestrator.project.detect.proposal import VENDORED, Proposal, read_text
+from orchestrator.project.detect.proposal import Proposal
 from orchestrator.project.detect.pytest import propose_pytest
+
+_MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")  # in the order in which Make looks
+_PYTEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+_HIDDEN_OR_VENDORED_FOLDER = re.compile(
+    r"(^|/)(\.[^/]+|(third|3rd)[_-]?party|extern(als?)?|vendor|_?deps|submodules"
+    r"|googletest[^/]*|site-packages)/",
+    re.IGNORECASE,
+)
 
 
 def propose(folder: Path, containers: bool = True) -> Proposal:
-    names = [
-        n
-        for n in select(folder, (), for_build=True)
-        if not VENDORED.search(n) and (folder / n).is_file()
-    ]
+    """Suites for the project's own tests. `containers` says whether its cells will run in them."""
+    names = _own_files(folder)
     proposal = Proposal()
     if "CMakeLists.txt" in names:
-        propose_cmake(folder, names, proposal)
-    makefile = next((name for name in ("GNUmakefile", "makefile", "Makefile") if name in names), "")
-    if makefile and not proposal.suites:
-        propose_make(folder, makefile, proposal)
-    candidates = [name for name in names if re.search(r"(^|/)(test_[^/]*|[^/]*_test)\.py$", name)]
-    if any(re.search(r"def test", read_text(folder, [name])) for name in candidates):
-        propose_pytest(folder, containers, proposal)
+        proposal = propose_cmake(folder, names)
+    makefiles = [name for name in _MAKEFILE_NAMES if name in names]
+    if makefiles and not proposal.suites:
+        proposal = proposal.joined_with(propose_make(folder, makefiles[0]))
+    if _has_pytest_tests(folder, names):
+        proposal = proposal.joined_with(propose_pytest(folder, containers))
     return proposal
+
+
+def _own_files(folder: Path) -> list[str]:
+    """The relative paths of the project's files, without those of its dependencies."""
+    names = []
+    for name in select(folder, (), for_build=True):
+        if not _HIDDEN_OR_VENDORED_FOLDER.search(name) and (folder / name).is_file():
+            names.append(name)
+    return names
+
+
+def _has_pytest_tests(folder: Path, names: Sequence[str]) -> bool:
+    for name in filter(_PYTEST_FILE.search, names):
+        if "def test" in read_without_comments(folder, name):
+            return True
+    return False

@@ -1,182 +1,168 @@
 """A suite for a Python project with pytest."""
 
-import os
 import re
 import shlex
-import tomllib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from orchestrator.project.detect.proposal import (
-    Proposal,
-    as_script,
-    read_text,
+from orchestrator.project.detect.build_files import read_without_comments
+from orchestrator.project.detect.proposal import Proposal, SuiteSettings, as_script
+from orchestrator.project.detect.python_project import (
+    CUPY_WHEEL,
+    TEST_EXTRAS,
+    PythonProject,
+    read_python_project,
 )
-from orchestrator.support.errors import InputError
 
-_TEST_EXTRAS = ("test", "tests", "testing", "dev")
-_BRINGS_CUDA = re.compile(r"(?im)^(torch|jax|tensorflow|nvidia-|cupy\S*\[ctk)")
-_CUPY = r"cupy-cuda1[0-9]x"
-_CUPY_OF_THE_CELL = "cupy-cuda${MATRIX_CUDA_MAJOR}x"
-_ONE_MAJOR = re.compile(r"cupy-cuda(1\d)x\S*?\s*(?:==|~=|.*<)|-cu(1\d)\b|\[cuda(1\d)")
 _VENV = ".orchestrate-venv"
+_PREFERRED_PYTHON_MINOR = 12
+_CUPY_OF_THE_CELL = "cupy-cuda${MATRIX_CUDA_MAJOR}x"
+_CUPY_LIBRARIES = ("nvrtc", "cublas", "cufft", "curand", "cusolver", "cusparse")
+
+_BRINGS_ITS_OWN_CUDA = re.compile(
+    r"^(torch|jax|tensorflow|nvidia-|cupy\S*\[ctk)", re.IGNORECASE | re.MULTILINE
+)
+_FOR_ONE_CUDA_MAJOR = re.compile(
+    r"cupy-cuda(1\d)x\S*?\s*(?:==|~=|.*<)"  # a release of CuPy that other majors may lack
+    r"|-cu(1\d)\b"
+    r"|\[cuda(1\d)"
+)
+_LOCAL_REQUIREMENT = re.compile(r"^(-e\s+|--editable\s+)?\.", re.MULTILINE)
+_VERSION_FROM_GIT = re.compile(r"setuptools.scm|hatch.vcs")
+_PYTHON_LOWER_BOUND = re.compile(r"(?:>=|==|~=)\s*3\.(\d+)")
+_PYTHON_UPPER_BOUND = re.compile(r"(<=|==|<)\s*3\.(\d+)")
 
 
-def propose_pytest(folder: Path, containers: bool, proposal: Proposal) -> None:
-    pyproject = _pyproject(folder)
-    project = pyproject.get("project", {})
-    lists = [path.relative_to(folder).as_posix() for path in _requirement_lists(folder)]
-    read = _with_included(folder, lists)
-    wanted = _dependencies(pyproject)
-    script = read_text(folder, ["setup.py", "setup.cfg"])
-    everything = "\n".join(
-        [*wanted, read_text(folder, read), *re.findall(r"[\w-]*cupy.*|torch", script)]
-    )
-    if pinned := _ONE_MAJOR.search(everything) or re.search(r"cupy-cuda(1\d)x", script):
-        proposal.cuda_major = next(filter(None, pinned.groups()))
-        proposal.notes.append(
-            f"the project's dependencies are for CUDA {proposal.cuda_major}, so only that is tested"
+def propose_pytest(folder: Path, containers: bool) -> Proposal:
+    """One suite that installs the project and its dependencies, and runs pytest."""
+    project = read_python_project(folder)
+    requirements = project.requirements_text()
+    cuda_major = _only_cuda_major(project, requirements)
+    notes = []
+    if cuda_major:
+        notes.append(
+            f"the project's dependencies are for CUDA {cuda_major}, so only that is tested"
         )
 
-    arguments = [f"-r {shlex.quote(name)}" for name in lists] + [
-        shlex.quote(each) for each in wanted
-    ]
-    install = [f"pip install {' '.join(arguments)}"] if arguments else []
-    if install and not pinned:
-        install = [
-            re.sub(
-                _CUPY, _CUPY_OF_THE_CELL, " ".join(["pip install", *map(_expandable, arguments)])
-            )
-        ]
-        if naming_cupy := [name for name in read if re.search(_CUPY, read_text(folder, [name]))]:
-            install.insert(0, f'sed -i "s/{_CUPY}/{_CUPY_OF_THE_CELL}/" {shlex.join(naming_cupy)}')
+    python = _python_version(project.metadata.get("requires-python", ""))
+    packages = [f"python={python}", "pip", "pytest"]
+    install_dependencies = _dependency_commands(project, cupy_varies=not cuda_major)
 
-    packages = [f"python={_python(project.get('requires-python', ''))}", "pip", "pytest"]
-    suite: dict[str, Any] = {"packages": packages}
-    # setup is cached apart from the sources, but it needs containers and cannot see the project itself.
-    if install and containers and not re.search(r"(?m)^(-e\s+|--editable\s+)?\.", everything):
-        proposal.settings |= {"packages": suite.pop("packages"), "setup": as_script(install)}
-        proposal.settings |= {"setup_files": read} if read else {}
-        install = []
-    if (folder / "setup.py").is_file() or "build-system" in pyproject:
-        install += _install_project(pyproject, script)
+    settings: dict[str, Any] = {}
+    suite: SuiteSettings = {}
+    build = []
+    # `setup` is cached apart from the sources, but it needs containers and cannot see them.
+    if install_dependencies and containers and not _LOCAL_REQUIREMENT.search(requirements):
+        settings = {"packages": packages, "setup": as_script(install_dependencies)}
+        if project.all_requirements_files:
+            settings["setup_files"] = list(project.all_requirements_files)
+    else:
+        suite["packages"] = packages
+        build += install_dependencies
+
+    if project.is_installable:
+        build += _install_commands(project)
     elif (folder / "src").is_dir():
         suite["env"] = {"PYTHONPATH": "src"}
-    if install:
-        venv = [f"python -m venv --system-site-packages {_VENV}", f". {_VENV}/bin/activate"]
-        suite["build"] = as_script([*venv, *install])
-    suite |= {"run": f"{f'{_VENV}/bin/' * bool(install)}python -m pytest", "framework": "pytest"}
-    if _BRINGS_CUDA.search(everything):
+    suite |= _build_and_run(build)
+
+    if _BRINGS_ITS_OWN_CUDA.search(requirements):
         suite["cuda_libraries"] = "bundled"
-        proposal.notes.append(
+        notes.append(
             "a dependency brings its own CUDA libraries, so only what nvcc compiles varies by cell"
         )
-    elif "cupy" in everything:
-        suite["libraries"] = ["nvrtc", "cublas", "cufft", "curand", "cusolver", "cusparse"]
-    proposal.suites["pytest"] = suite
+    elif "cupy" in requirements:
+        suite["libraries"] = list(_CUPY_LIBRARIES)
 
-
-def _pyproject(folder: Path) -> dict[str, Any]:
-    path = folder / "pyproject.toml"
-    try:
-        return (
-            tomllib.loads(path.read_text(encoding="utf-8-sig", errors="replace"))
-            if path.is_file()
-            else {}
-        )
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
-
-
-def _requirement_lists(folder: Path) -> list[Path]:
-    """Others, such as those for docs or for one CUDA version, are alternatives and may conflict."""
-    usual = re.compile(r"([-_./]|requirements|base|common|dev|tests?|testing)+\.txt")
-    found = (
-        path
-        for pattern in ("*.txt", "requirements/*.txt", "test*/*.txt")
-        for path in folder.glob(pattern)
-    )
-    names = {path: path.relative_to(folder).as_posix() for path in found}
-    return sorted(
-        path for path, name in names.items() if "requirements" in name and usual.fullmatch(name)
+    return Proposal(
+        suites={"pytest": suite}, settings=settings, notes=tuple(notes), cuda_major=cuda_major
     )
 
 
-def _with_included(folder: Path, lists: Sequence[str]) -> list[str]:
-    found = list(lists)
-    for name in found:
-        for other in re.findall(
-            r"(?m)^(?:-[rc]|--requirement|--constraint)[ =]*(\S+)", read_text(folder, [name])
-        ):
-            path = os.path.normpath(os.path.join(os.path.dirname(name), other))
-            found += [path] if path not in found and (folder / path).is_file() else []
-    return found
+def _build_and_run(install_commands: list[str]) -> SuiteSettings:
+    """What is installed goes into a virtual environment, since cells may share their packages."""
+    if not install_commands:
+        return {"run": "python -m pytest", "framework": "pytest"}
+    enter_venv = [f"python -m venv --system-site-packages {_VENV}", f". {_VENV}/bin/activate"]
+    return {
+        "build": as_script([*enter_venv, *install_commands]),
+        "run": f"{_VENV}/bin/python -m pytest",
+        "framework": "pytest",
+    }
 
 
-def _dependencies(pyproject: dict[str, Any]) -> list[str]:
-    project = pyproject.get("project", {})
-    extras, groups = (
-        project.get("optional-dependencies", {}),
-        pyproject.get("dependency-groups", {}),
-    )
-    wanted = list(project.get("dependencies", []))
-    for table in (extras, groups):
-        wanted += next((table[name] for name in _TEST_EXTRAS if name in table), [])
-    texts = []
-    for each in wanted:
-        if isinstance(each, dict):
-            wanted += [
-                other for other in groups.get(each.get("include-group"), []) if other not in wanted
-            ]
-        elif own := re.fullmatch(rf"{re.escape(project.get('name', ''))}\[(.*)\]", each):
-            wanted += [
-                other
-                for name in own[1].split(",")
-                for other in extras.get(name.strip(), [])
-                if other not in wanted
-            ]
+def _only_cuda_major(project: PythonProject, requirements: str) -> str:
+    """The major version of CUDA that the dependencies are tied to; empty if there is none."""
+    if tied := _FOR_ONE_CUDA_MAJOR.search(requirements):
+        return next(filter(None, tied.groups()))
+    if tied := re.search(r"cupy-cuda(1\d)x", project.setup_text):
+        return tied[1]  # a name in setup.py cannot be swapped for another
+    return ""
+
+
+def _python_version(requires_python: str) -> str:
+    """The preferred Python, or the nearest one that the project allows."""
+    minor = _PREFERRED_PYTHON_MINOR
+    for lowest in _PYTHON_LOWER_BOUND.findall(requires_python):
+        minor = max(minor, int(lowest))
+    for sign, bound in _PYTHON_UPPER_BOUND.findall(requires_python):
+        highest = int(bound) - 1 if sign == "<" else int(bound)
+        minor = min(minor, highest)
+    return f"3.{minor}"
+
+
+def _dependency_commands(project: PythonProject, *, cupy_varies: bool) -> list[str]:
+    """The commands that install the dependencies, with each cell's own CuPy if `cupy_varies`."""
+    arguments = []
+    for name in project.requirements_files:
+        arguments += ["-r", shlex.quote(name)]
+    for requirement in project.dependencies:
+        if cupy_varies and CUPY_WHEEL.match(requirement):
+            arguments.append(_cupy_argument(requirement))
         else:
-            texts.append(each)
-    if not any("cupy" in each for each in texts):
-        # Projects offer one extra for each major version of CUDA.
-        texts += [each for extra in extras.values() for each in extra if re.match(_CUPY, each)][-1:]
-    return list(dict.fromkeys(texts))
+            arguments.append(shlex.quote(requirement))
+    if not arguments:
+        return []
+    install = " ".join(["pip install", *arguments])
+
+    files_with_cupy = []
+    for name in project.all_requirements_files:
+        if CUPY_WHEEL.search(read_without_comments(project.folder, name)):
+            files_with_cupy.append(name)
+    if cupy_varies and files_with_cupy:
+        substitution = f"s/{CUPY_WHEEL.pattern}/{_CUPY_OF_THE_CELL}/"
+        return [f'sed -i "{substitution}" {shlex.join(files_with_cupy)}', install]
+    return [install]
 
 
-def _expandable(argument: str) -> str:
-    """In double quotes, where the shell is to fill in CuPy's major version."""
-    if not re.match(f"'?{_CUPY}", argument):
-        return argument
-    return '"{}"'.format(shlex.split(argument)[0].replace('"', "'"))
+def _cupy_argument(requirement: str) -> str:
+    """The requirement in double quotes, so that the shell fills in the cell's major version."""
+    for_the_cell = CUPY_WHEEL.sub(_CUPY_OF_THE_CELL, requirement)
+    return '"' + for_the_cell.replace('"', "'") + '"'
 
 
-def _python(required: str) -> str:
-    oldest = [int(minor) for minor in re.findall(r"(?:>=|==|~=)\s*3\.(\d+)", required)]
-    limits = re.findall(r"(<=|==|<)\s*3\.(\d+)", required)
-    return f"3.{min([max([12, *oldest]), *(int(minor) - (sign == '<') for sign, minor in limits)])}"
+def _install_commands(project: PythonProject) -> list[str]:
+    """The commands that install the project itself."""
+    pip_install = "pip install"
+    build_requirements = project.pyproject.get("build-system", {}).get("requires", [])
+    if _VERSION_FROM_GIT.search(" ".join([*build_requirements, project.setup_text])):
+        # The image has no git history to take a version from.
+        pip_install = f"SETUPTOOLS_SCM_PRETEND_VERSION=0.0.0 {pip_install}"
 
-
-def _install_project(pyproject: dict[str, Any], script: str) -> list[str]:
-    needs = " ".join(pyproject.get("build-system", {}).get("requires", [])) + script
-    # The image has no git history to take a version from.
-    version = (
-        "SETUPTOOLS_SCM_PRETEND_VERSION=0.0.0 "
-        if re.search(r"setuptools.scm|hatch.vcs", needs)
-        else ""
-    )
-    if "dependencies" in pyproject.get("project", {}):
-        flags = "--no-deps -e ."
-    else:
-        extra = next(
-            (name for name in _TEST_EXTRAS if re.search(rf"[\"']{name}[\"']\s*:", script)), ""
-        )
-        flags = f"-e '.[{extra}]'" if extra else "-e ."
-    if (
-        "torch.utils" in script
-    ):  # an extension must be compiled against the PyTorch that will load it
+    arguments = _editable_arguments(project)
+    if "torch.utils" in project.setup_text:
+        # An extension must be compiled against the PyTorch that will load it.
         return [
             "pip install torch setuptools wheel",
-            f"{version}pip install --no-build-isolation {flags}",
+            f"{pip_install} --no-build-isolation {arguments}",
         ]
-    return [f"{version}pip install {flags}"]
+    return [f"{pip_install} {arguments}"]
+
+
+def _editable_arguments(project: PythonProject) -> str:
+    if "dependencies" in project.metadata:
+        return "--no-deps -e ."  # they are installed already
+    for extra in TEST_EXTRAS:
+        if re.search(rf"[\"']{extra}[\"']\s*:", project.setup_text):
+            return f"-e '.[{extra}]'"
+    return "-e ."
