@@ -48,8 +48,7 @@ def connect(
         opened.append(engine)
         return engine
 
-    with cleaning_up("making a temporary folder"):  # a run that builds nothing may need none
-        owner.scratch_dir()
+    owner.scratch_dir()  # tells `clean` that a run is under way
     try:
         with timed("connecting"):
             outcomes = in_parallel(try_to_open, openers)

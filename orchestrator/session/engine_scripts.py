@@ -35,11 +35,6 @@ def with_marker(marker: str, command: list[str]) -> list[str]:
     return script_command(f": >{shlex.quote(marker)}\n{command[-1]}")
 
 
-def remove_scratch(shell: Shell) -> None:
-    """Keeps the session's temporary files out of the image that is made from it."""
-    shell.ask(f"rm -rf {shlex.quote(shell.scratch)}")
-
-
 def change_owner(shell: Shell, folder: str, user: str) -> None:
     """Gives a folder, and all that it holds, to a user."""
     shell.ask(f"chown -R {shlex.quote(user)} {shlex.quote(folder)}")

@@ -15,12 +15,12 @@ from orchestrator.engines.docker.environments import Environments
 from orchestrator.engines.docker.store import ENVIRONMENTS, SUITES, Store, StoredImage
 from orchestrator.engines.resources import HostResources
 from orchestrator.model.problems import Problem, ProblemKind
+from orchestrator.session.building import remove_scratch
 from orchestrator.session.channel import GRACE_SECONDS, session_command
-from orchestrator.session.engine_scripts import change_owner, remove_scratch
+from orchestrator.session.engine_scripts import change_owner
 from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.errors import OutOfMemory
 from orchestrator.support.once import Once
-from orchestrator.support.steps import timed
 
 _COPY_SECONDS = 3600
 
@@ -100,10 +100,9 @@ class Baker:
                 session = until_saved.enter_context(self._containers.session(spec))
                 self._store.put(session.container, SUITES, sources)
                 cache = self._caches.prepare(session, recipe, base, context.log)
-                with timed(f"building {recipe.title} for {recipe.cell.id}"):
-                    outcome = steps.compile_sources(
-                        session.shell, recipe, base, context, root=SUITES, cache=cache, jobs=jobs
-                    )
+                outcome = steps.compile_sources(
+                    session.shell, recipe, base, context, root=SUITES, cache=cache, jobs=jobs
+                )
             if isinstance(outcome, BuildFailure):
                 return outcome
             stored = self._save(session, name, parent, recipe, base.user)
@@ -117,6 +116,7 @@ class Baker:
         spec = ContainerSpec(image=parent.id, lifetime=_COPY_SECONDS, user="0")
         with self._containers.session(spec) as session:
             self._store.put(session.container, SUITES, sources)
+            remove_scratch(session.shell)
             return self._save(session, name, parent, recipe, user)
 
     def _save(
@@ -124,7 +124,6 @@ class Baker:
     ) -> StoredImage:
         if user:  # builds run as root, and tests as the image's own user
             change_owner(session.shell, f"{SUITES}/{recipe.name}", user)
-        remove_scratch(session.shell)
         return self._store.commit(session.container, parent, name)
 
     def _unpack_onto(self, parent: StoredImage, archive: BinaryIO, name: str) -> StoredImage:

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from functools import partial
 
+from orchestrator.build.explain import explain_build
 from orchestrator.build.outcome import Base, BuildContext, BuildFailure, Image
 from orchestrator.build.recipe import Recipe, base_by_name
 from orchestrator.engines.cache_files import cache_errors
@@ -13,7 +14,6 @@ from orchestrator.engines.docker.dockerfile import toolkit_dockerfile
 from orchestrator.engines.docker.environments import environment_name, reruns_setup
 from orchestrator.engines.docker.errors import Refusal
 from orchestrator.engines.docker.store import CELLS, Store, StoredImage
-from orchestrator.engines.rebuilds import log_rebuild
 from orchestrator.matrix.cells import Cell
 from orchestrator.support import files
 from orchestrator.support.once import Once
@@ -37,6 +37,7 @@ class DockerBuilder:
         return self._bases.get(cell.settings.image, partial(fetch_base, self._store, cell, context))
 
     def build(self, recipe: Recipe, base: Base, context: BuildContext) -> Image | BuildFailure:
+        explain_build(recipe, base, context.log)
         dockerfile = toolkit_dockerfile(recipe, base, base.reference)
         files.write_text(context.file(f"{recipe.name}.Dockerfile"), dockerfile)
         name = f"{CELLS}:{recipe.tag(base)}"
@@ -45,7 +46,7 @@ class DockerBuilder:
                 logger.info("reusing %s for %s of %s", name, recipe.title, recipe.cell.id)
                 context.log.note(f"reusing {name}")
                 return as_image(name, stored, recipe)
-            log_rebuild(recipe, base)
+            logger.info("making %s for %s of %s", name, recipe.title, recipe.cell.id)
             return self._baker.bake(name, recipe, base, context)
 
     def push(self, image: Image, recipe: Recipe, repository: str, context: BuildContext) -> Image:
@@ -68,8 +69,10 @@ class DockerBuilder:
             return environment is None or image.stands_on(environment)
 
         image = self._store.find(name)
-        if image and is_current(image):
-            return image
+        if image:
+            if is_current(image):
+                return image
+            logger.info("%s is stale, since `setup` has run again", name)
         for peer, image in self._store.find_on_peers(name).items():
             if is_current(image) and (copied := self._store.copy_from(peer, name)):
                 return copied

@@ -17,7 +17,6 @@ from orchestrator.engines.resources import HostResources
 from orchestrator.engines.waiting import call_cancellably
 from orchestrator.matrix.settings import Settings
 from orchestrator.session.channel import GRACE_SECONDS
-from orchestrator.session.engine_scripts import remove_scratch
 from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.once import Once
 from orchestrator.support.owner import scratch_dir
@@ -85,9 +84,7 @@ class Environments:
                 session = until_saved.enter_context(self._containers.session(spec))
                 if recipe.setup_files:
                     self._store.put(session.container, ROOT, recipe.setup_files.archive("setup"))
-                with timed(f"`setup` of {recipe.cell.id}"):
-                    steps.run_setup(session.shell, recipe, context, jobs)
-            remove_scratch(session.shell)
+                steps.run_setup(session.shell, recipe, context, jobs)
             return self._store.commit(session.container, parent, name)
 
     def _toolkit(self, recipe: Recipe, base: Base, context: BuildContext) -> StoredImage:

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.build import conda, packages, steps
+from orchestrator.build.explain import explain_build
 from orchestrator.build.outcome import Base, BuildContext, BuildFailure, Image
 from orchestrator.build.recipe import Recipe
 from orchestrator.build.sources import digest_of
 from orchestrator.engines.cache_files import cache_errors
 from orchestrator.engines.local.sessions import Sessions
 from orchestrator.engines.local.workspaces import LocalImage, Workspace
-from orchestrator.engines.rebuilds import log_rebuild
 from orchestrator.engines.resources import HostResources
 from orchestrator.engines.waiting import call_cancellably
 from orchestrator.matrix.cells import Cell
@@ -22,7 +22,6 @@ from orchestrator.support import files
 from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.errors import Interrupted, OrchestrateError
 from orchestrator.support.once import Once
-from orchestrator.support.steps import timed
 
 logger = logging.getLogger(__name__)
 
@@ -59,6 +58,7 @@ class LocalBuilder:
     def build(self, recipe: Recipe, base: Base, context: BuildContext) -> Image | BuildFailure:
         if recipe.keep_compat:
             raise _refusal("`forward_compat`")
+        explain_build(recipe, base, context.log)
         with cache_errors():
             toolkit = self._fetch_toolkit(recipe, context)
             # Cells that shared a folder would take turns in it, which only a compile is worth.
@@ -83,16 +83,15 @@ class LocalBuilder:
 
     def _fetch_toolkit(self, recipe: Recipe, context: BuildContext) -> Path:
         context.on_stage("fetching the toolkit")
-        with timed(f"fetching the packages of {recipe.title} for {recipe.cell.id}"):
-            return call_cancellably(
-                lambda: conda.install(recipe.packages, self._conda_platform, recipe.cell.cuda),
-                self._cancellation,
-            )
+        return call_cancellably(
+            lambda: conda.install(recipe.packages, self._conda_platform, recipe.cell.cuda),
+            self._cancellation,
+        )
 
     def _make(
         self, image: LocalImage, recipe: Recipe, base: Base, context: BuildContext
     ) -> Image | BuildFailure:
-        log_rebuild(recipe, base)
+        logger.info("no build of %s for %s is kept", recipe.title, recipe.cell.id)
         image.workspace.unpack(recipe.sources.archive(recipe.folder))
         if recipe.commands:
             outcome = self._compile(image, recipe, base, context)
@@ -111,7 +110,6 @@ class LocalBuilder:
         with (
             self._resources.build_cores(context.rivals) as jobs,
             self._sessions.start(toolkit=image.toolkit, lifetime=lifetime) as shell,
-            timed(f"building {recipe.title} for {recipe.cell.id}"),
         ):
             context.on_stage(f"building {recipe.title}")
             return steps.compile_sources(
