@@ -46,8 +46,12 @@ def install(
     specs: Sequence[str], platform: str, cuda: str = "", seen_at: str = "", timeout: float = 7200
 ) -> Path:
     """A prefix with these packages. `seen_at` is its path in an image, if it is meant for one."""
-    name = digest_of(specs, platform, versions.minor_of(cuda), seen_at)
-    prefix = files.cache_dir("toolkits") / name
+    toolkits = files.cache_dir("toolkits")
+    # Packages hold the path by which they were installed, and that may lead through a link.
+    home = seen_at
+    if not seen_at and toolkits.is_symlink():
+        home = str(toolkits)
+    prefix = toolkits / digest_of(specs, platform, versions.minor_of(cuda), home)
     try:
         with _prefix_locks[prefix], FileLock(f"{prefix}.lock"):
             if not _is_installed(prefix):
@@ -142,7 +146,7 @@ async def _solve_and_link(
         platform=rattler.Subdir(platform),
         execute_link_scripts=False,
         show_progress=False,
-        alternative_target_prefix=seen_at or None,
+        alternative_target_prefix=seen_at or str(prefix),
     )
 
 

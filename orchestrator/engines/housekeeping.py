@@ -73,7 +73,7 @@ def _cache_entries() -> dict[Path, list[Path]]:
         if (root / name).is_dir():
             entries[root / name] = [root / name]
     for name in sorted(_FOLDERS_OF_ITEMS):
-        for path in sorted((root / name).glob("*")):
+        for path in sorted(files.cache_dir(name).glob("*")):
             if _OWN_NAME.match(path.name):
                 entries.setdefault(path.with_suffix(""), []).append(path)
     return entries
