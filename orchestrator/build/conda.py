@@ -7,7 +7,7 @@ import shutil
 import stat
 import tarfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -80,11 +80,18 @@ def ccache(platform: str) -> Path:
         raise
 
 
-def pack(prefix: Path, archive: tarfile.TarFile, name: str) -> None:
-    """Adds a prefix to an archive, as root's and readable by all."""
+def pack(
+    prefix: Path,
+    archive: tarfile.TarFile,
+    name: str,
+    is_wanted: Callable[[str], bool] = lambda path: True,
+) -> None:
+    """Adds a prefix, or the wanted paths in it, to an archive, as root's and readable by all."""
 
     def for_image(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
         if entry.name.rpartition("/")[2] in _NOT_PACKED:
+            return None
+        if not is_wanted(os.path.relpath(entry.name, name)):
             return None
         entry.uid = entry.gid = 0
         entry.mode |= 0o555 if entry.mode & stat.S_IXUSR else 0o444

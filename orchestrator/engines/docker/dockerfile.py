@@ -22,6 +22,19 @@ def toolkit_dockerfile(recipe: Recipe, base: Base, parent: str) -> str:
     )
 
 
+def layer_dockerfile(parent: str) -> str:
+    """One that only adds some of the packages' files."""
+    return templates.render(
+        "environment.Dockerfile",
+        base=parent,
+        user="",
+        root=ROOT,
+        packages=True,
+        prepare="",
+        variables={},
+    )
+
+
 def _search_paths(recipe: Recipe, base: Base) -> dict[str, str]:
     has_toolkit = recipe.cell.settings.toolkit == "conda"
     inherited = {"PATH": _DEFAULT_PATH, **base.env}

@@ -1,26 +1,19 @@
 """What a build stands on: the base image, conda-forge's packages, and then `setup`."""
 
-import tarfile
-import tempfile
 from contextlib import ExitStack
 from functools import partial
-from typing import BinaryIO
 
-from orchestrator.build import conda, steps
+from orchestrator.build import steps
 from orchestrator.build.outcome import Base, BuildContext
-from orchestrator.build.recipe import ROOT, TOOLKIT, Recipe
-from orchestrator.engines.docker.archives import add_text
+from orchestrator.build.recipe import ROOT, Recipe
 from orchestrator.engines.docker.containers import Containers, ContainerSpec
-from orchestrator.engines.docker.dockerfile import toolkit_dockerfile
 from orchestrator.engines.docker.store import ENVIRONMENTS, Store, StoredImage
+from orchestrator.engines.docker.toolkits import Toolkits
 from orchestrator.engines.resources import HostResources
-from orchestrator.engines.waiting import call_cancellably
 from orchestrator.matrix.settings import Settings
 from orchestrator.session.channel import GRACE_SECONDS
 from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.once import Once
-from orchestrator.support.owner import scratch_dir
-from orchestrator.support.steps import timed
 
 
 def reruns_setup(settings: Settings) -> bool:
@@ -45,12 +38,12 @@ class Environments:
         self._store = store
         self._containers = containers
         self._resources = resources
-        self._cancellation = cancellation
+        self._toolkits = Toolkits(store, cancellation)
         self._images: Once[StoredImage] = Once()
 
     def get(self, recipe: Recipe, base: Base, context: BuildContext) -> StoredImage:
         if not recipe.cell.settings.setup:
-            return self._toolkit(recipe, base, context)
+            return self._toolkits.get(recipe, base, context)
         name = environment_name(recipe, base)
         return self._images.get(name, partial(self._after_setup, name, recipe, base, context))
 
@@ -65,7 +58,8 @@ class Environments:
             elif name in peers.setup_ran_on:
                 image = self._store.copy_from(peers.setup_ran_on[name], name)
             if image is None:
-                image = self._run_setup(name, recipe, self._toolkit(recipe, base, context), context)
+                toolkit = self._toolkits.get(recipe, base, context)
+                image = self._run_setup(name, recipe, toolkit, context)
                 peers.setup_ran_on[name] = self._store
             return image
 
@@ -86,32 +80,3 @@ class Environments:
                     self._store.put(session.container, ROOT, recipe.setup_files.archive("setup"))
                 steps.run_setup(session.shell, recipe, context, jobs)
             return self._store.commit(session.container, parent, name)
-
-    def _toolkit(self, recipe: Recipe, base: Base, context: BuildContext) -> StoredImage:
-        name = f"{ENVIRONMENTS}:{recipe.toolkit_key(base)}"
-
-        def find_or_make() -> StoredImage:
-            return self._store.find(name) or self._make_toolkit(name, recipe, base, context)
-
-        return self._images.get(name, find_or_make)
-
-    def _make_toolkit(
-        self, name: str, recipe: Recipe, base: Base, context: BuildContext
-    ) -> StoredImage:
-        with tempfile.TemporaryFile(dir=scratch_dir()) as build_context:
-            if recipe.packages:
-                context.on_stage("fetching packages")
-            with timed(f"fetching and packing the packages of {name}"):
-                write = partial(_write_build_context, build_context, recipe, base)
-                call_cancellably(write, self._cancellation)
-            context.on_stage("preparing the image")
-            return self._store.build(name, build_context, context.log)
-
-
-def _write_build_context(file: BinaryIO, recipe: Recipe, base: Base) -> None:
-    with tarfile.open(fileobj=file, mode="w") as archive:
-        add_text(archive, "Dockerfile", toolkit_dockerfile(recipe, base, base.id))
-        if recipe.packages:
-            prefix = conda.install(recipe.packages, base.platform, recipe.cell.cuda, TOOLKIT)
-            conda.pack(prefix, archive, "toolkit")
-    file.seek(0)
