@@ -72,7 +72,7 @@ def compile_sources(
     source = f"{root}/{recipe.folder}"
     prelude = _variables(shell, recipe, jobs) + exports(recipe.suite_env) + shell.prelude
     audit = Audit(shell, recipe.heading, source)
-    before = audit.start(prelude)
+    before = audit.start(prelude, for_build=True)
     if before.problems:
         return BuildFailure(problems=before.problems, contents=before.contents)
 

@@ -13,7 +13,9 @@ def matching(folder: Path, pattern: str) -> Iterator[str]:
         return
     for path in folder.glob(pattern.rstrip("/")):
         name = posixpath.normpath(path.relative_to(folder).as_posix())
-        if path.is_dir() and not path.is_symlink():
+        if name == ".":  # `**` names the folder itself too
+            yield from walk(folder)
+        elif path.is_dir() and not path.is_symlink():
             yield from _walk_subfolder(str(path), name)
         else:
             yield name

@@ -1,0 +1,214 @@
+"""Builds with real compilers and ccache, on the local engine's builder."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from orchestrator.build.outcome import BuildContext, BuildFailure
+from orchestrator.build.recipes import Recipes
+from orchestrator.engines.local.engine import open_local
+from orchestrator.matrix.load import load_matrix
+from orchestrator.model.problems import ProblemKind
+from orchestrator.support import files
+from orchestrator.support.cancellation import Cancellation
+from orchestrator.support.log import Log
+from orchestrator.support.secrets import Secrets
+from tests.build.trees import write
+
+pytestmark = pytest.mark.slow
+
+MAIN = '#include <cstdio>\nint value();\nint main() { printf("value=%d\\n", value()); }'
+INCBIN = r"""
+asm(".section .rodata\n.global table\ntable: .incbin \"table.bin\"\n.text");
+extern char table[];
+int value() { return table[0] - '0'; }
+"""
+HAS_INCLUDE = """
+#if __has_include("local.cfg")
+int value() { return 2; }
+#else
+int value() { return 1; }
+#endif
+"""
+COMPILERS = ["g++ -x c++", "nvcc"]
+
+
+def returning(number):
+    return f"int value() {{ return {number}; }}"
+
+
+class Workbench:
+    """A project whose suite is built as a run would build it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.log = ""
+        self.write("nonce", str(folder.stat().st_ctime_ns))  # no earlier build can be reused
+        self.write("main.cc", MAIN)
+
+    def write(self, name, content):
+        return write(self.folder / "src", name, content)
+
+    def build(self, commands, suite=None, **settings):
+        suites = {"unit": {"path": "src", "build": commands, "run": "true", **(suite or {})}}
+        content = {"matrix": {"cuda": ["12.9"]}, "suites": suites, **settings}
+        content["cache_scope"] = str(self.folder.stat().st_ino)
+        matrix = load_matrix(write(self.folder, "matrix.yaml", json.dumps(content)))
+        path = write(self.folder, "build.log", "")
+        builder = open_local(Cancellation(), jobs=None).builder
+        cell, _ = builder.adapt(matrix.cells[0])
+        self.recipe = Recipes(matrix).of(cell, "unit", arch="80", keep_compat=False)
+        with Log(path, Secrets()) as log:
+            context = BuildContext(log=log, file=Path, on_stage=lambda _: None, rivals=lambda: 1)
+            outcome = builder.build(self.recipe, builder.base(cell, context), context)
+        self.log = path.read_text()
+        return outcome
+
+    def value(self, compile_command, **settings):
+        """What `value()` returns, once this command has made value.o."""
+        commands = [
+            f"export CCACHE_STATSLOG=$PWD/stats; {compile_command} -o value.o",
+            "g++ main.cc value.o -L$CUDA_HOME/lib -lcudart_static -ldl -lrt -pthread",
+            "./a.out; cat stats || true",
+        ]
+        outcome = self.build(commands, **settings)
+        assert not isinstance(outcome, BuildFailure), self.log
+        return int(re.search(r"value=(\d+)", self.log)[1])
+
+
+@pytest.fixture
+def bench(tmp_path):
+    workbench = Workbench(tmp_path)
+    yield workbench
+    shutil.rmtree(files.cache_dir("ccache", workbench.recipe.cache_name))
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_an_edit_elsewhere_leaves_an_object_cached(bench, compiler):
+    bench.write("value.cu", "#include <vector>\n" + returning(1))
+    bench.value(f"{compiler} -c value.cu")
+    bench.write("main.cc", MAIN + "\n// edited")
+    assert bench.value(f"{compiler} -c value.cu") == 1
+    assert "direct_cache_hit" in bench.log
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_new_file_hides_another_whatever_its_suffix(bench, compiler):
+    bench.write("value.cu", "#include <impl.cu>")
+    bench.write("inc/impl.cu", returning(1))
+    bench.value(f"{compiler} -I. -Iinc -c value.cu")
+    bench.write("impl.cu", returning(2))
+    assert bench.value(f"{compiler} -I. -Iinc -c value.cu") == 2
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_has_include_sees_a_new_file(bench, compiler):
+    bench.write("value.cu", HAS_INCLUDE)
+    bench.value(f"{compiler} -c value.cu")
+    bench.write("local.cfg", "")
+    assert bench.value(f"{compiler} -c value.cu") == 2
+
+
+def test_has_include_sees_a_generated_file(bench):
+    bench.write("value.cu", HAS_INCLUDE)
+    bench.value("nvcc -c value.cu")
+    assert bench.value("touch local.cfg; nvcc -c value.cu") == 2
+
+
+def test_a_header_that_is_generated_outside_the_sources_hides_another(bench, tmp_path):
+    bench.write("value.cu", "#include <impl.h>")
+    bench.write("inc/impl.h", returning(1))
+    generated = write(tmp_path, "generated/other.txt").parent
+    command = f"nvcc -I{generated} -Iinc -c value.cu"
+    bench.value(command)
+    assert bench.value(f"echo '{returning(2)}' >{generated}/impl.h; {command}") == 2
+
+
+@pytest.mark.parametrize("compiler", ["g++ -x c++", "nvcc", "nvcc -MMD", "nvcc -MD -MF deps"])
+def test_incbin_reads_todays_file(bench, compiler):
+    bench.write("value.cu", INCBIN)
+    bench.write("table.bin", "1")
+    bench.value(f"{compiler} -c value.cu")
+    bench.write("table.bin", "2")
+    assert bench.value(f"{compiler} -c value.cu") == 2
+
+
+def test_incbin_in_a_generated_header_reads_todays_file(bench):
+    bench.write("value.cu", '#include "made here.h"')
+    bench.write("table.bin", "1")
+    command = f"printf %s {shlex.quote(INCBIN)} >'made here.h'; nvcc -c value.cu"
+    bench.value(command)
+    bench.write("table.bin", "2")
+    assert bench.value(command) == 2
+
+
+def test_a_new_pass_env_value_compiles_again(bench, monkeypatch):
+    bench.write("value.cu", returning(1))
+    for value in ("512", "4096"):
+        monkeypatch.setenv("MAX_TOKENS", value)
+        bench.value("g++ -x c++ -c value.cu", pass_env=["MAX_TOKENS"])
+    assert "cache_hit" not in bench.log
+
+
+def test_a_new_secret_value_leaves_an_object_cached(bench, monkeypatch):
+    bench.write("value.cu", returning(1))
+    for value in ("512", "4096"):
+        monkeypatch.setenv("SIZE", value)
+        bench.write("nonce", value)
+        bench.value("g++ -x c++ -c value.cu", secrets=["SIZE"])
+    assert "direct_cache_hit" in bench.log
+
+
+def test_incbin_reads_todays_file_with_a_read_only_cache(bench):
+    bench.write("value.cu", INCBIN)
+    bench.write("table.bin", "1")
+    bench.value("nvcc -c value.cu")
+    bench.write("table.bin", "2")
+    assert bench.value("nvcc -c value.cu", cache="readonly") == 2
+
+
+@pytest.mark.parametrize("size", [0, 40])
+def test_a_damaged_compiler_cache_is_no_failure(bench, size):
+    bench.write("value.cu", returning(1))
+    bench.value("g++ -x c++ -c value.cu")
+    folder = files.cache_dir("ccache", bench.recipe.cache_name)
+    subprocess.run(["find", folder, "-type", "f", "-exec", "truncate", f"-s{size}", "{}", "+"])
+    bench.write("main.cc", MAIN + "\n// edited")
+    assert bench.value("g++ -x c++ -c value.cu") == 1
+
+
+def test_a_failure_of_ccache_itself_is_no_failure_of_the_build(bench):
+    bench.write("value.cu", returning(1))
+    assert bench.value("CCACHE_MAXSIZE=nonsense g++ -x c++ -c value.cu") == 1
+
+
+def test_a_failed_compile_gives_its_first_error_and_runs_once(bench):
+    bench.write("value.cu", "int value() { return missing; }")
+    (problem,) = bench.build(["nvcc -c value.cu"]).problems
+    assert problem.kind is ProblemKind.BUILD_FAILED
+    assert problem.message == 'value.cu(1): error: identifier "missing" is undefined'
+    assert bench.log.count("is undefined") == 1
+
+
+def test_a_failed_compile_of_standard_input_fails(bench):
+    assert isinstance(bench.build(["echo 'no C' | gcc -x c -c - -o x.o"]), BuildFailure)
+
+
+def test_a_failure_without_an_error_line_quotes_the_last_words(bench):
+    (problem,) = bench.build(["echo alas; exit 7"]).problems
+    assert problem.message == "`echo alas; exit 7` exited with status 7: alas"
+
+
+def test_a_build_that_hangs_times_out(bench):
+    (problem,) = bench.build(["sleep 60"], {"build_timeout": 1}).problems
+    assert problem.message == "timed out after 1 s"
+
+
+def test_every_line_of_the_log_names_its_build(bench):
+    bench.build(["printf 'one\\ntwo'"])
+    assert "unit | one\nunit | two\n" in bench.log
