@@ -96,7 +96,10 @@ def compile_sources(
     seconds = time.monotonic() - started
 
     with timed(f"{recipe.cell.id}: checking what the build of {recipe.title} used"):
-        problems = audit.finish_build(prelude).problems
+        after = audit.finish_build(prelude)
+    for note in after.notes:
+        log.note(note)
+    problems = after.problems
     if failure:
         hint = host_compiler_hint(recipe.cell.cuda, before.contents.host_compiler)
         problems += (replace(failure, message=failure.message + hint),)
