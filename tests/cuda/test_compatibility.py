@@ -2,11 +2,9 @@
 
 import pytest
 
-from orchestrator.cuda import compatibility, contents, facts, hardware
+from orchestrator.cuda import compatibility, facts, hardware
 from orchestrator.cuda.compatibility import DriverMode
-from orchestrator.cuda.contents import Contents
-from orchestrator.model.results import Library
-from orchestrator.support.errors import EngineError, OrchestrateError
+from orchestrator.support.errors import EngineError
 
 
 def host(driver, gpu):
@@ -121,44 +119,3 @@ def test_choosing_devices_on_an_old_driver_with_mig(selection, visible, expected
 def test_devices_that_are_not_there(selection, visible):
     with pytest.raises(EngineError):
         hardware.allowed(hardware.parse_survey(SURVEY), selection, visible)
-
-
-TOOLKIT = Contents(nvcc="11.8.89", nvcc_path="/usr/local/cuda-11.8/bin/nvcc")
-
-
-@pytest.mark.parametrize(
-    ("name", "path", "version", "words"),
-    [
-        ("cublas", "/usr/local/cuda-11.8/lib64/libcublas.so.11.11.3.6", "11.11.3.6", ""),
-        ("cublas", "/opt/old/libcublas.so.11.5.1.109", "11.5.1.109", "from CUDA 11.3"),
-        (
-            "cublasLt",
-            "/usr/local/cuda-11.8/lib64/libcublasLt.so.11.5.1.109",
-            "11.5.1.109",
-            "from CUDA 11.3",
-        ),
-        ("cublas", "/opt/wheel/libcublas.so.11", "11", "outside the toolkit"),
-        ("cudart", "/opt/libcudart.so.12.4.127", "12.4.127", "from CUDA 12.4"),
-        ("cudart", "/usr/lib/x86_64-linux-gnu/libcudart.so.11.0", "11.0", "outside the toolkit"),
-        ("cudnn", "/opt/libcudnn.so.9", "9", ""),
-        ("cuda", "/usr/lib/libcuda.so.535.104.05", "535.104.05", ""),
-        ("cuda", "/usr/local/cuda/lib64/stubs/libcuda.so", "", "stub"),
-        ("cuda", "/usr/lib/libcuda.so.575.57.08", "575.57.08", "compat driver"),
-    ],
-)
-def test_loaded_libraries_must_be_the_toolkits(name, path, version, words):
-    problem = contents.library_problem(
-        [Library(name=name, path=path, version=version)],
-        "11.8",
-        TOOLKIT,
-        "535.104.05",
-        False,
-        False,
-    )
-    assert (words in problem and path in problem) if words else problem == ""
-
-
-def test_an_update_is_checked_by_its_compiler():
-    contents.check_toolkit("12.9.2", Contents(nvcc="12.9.86"))
-    with pytest.raises(OrchestrateError, match=r"12\.4\.0, not 12\.4\.1"):
-        contents.check_toolkit("12.4.1", Contents(nvcc="12.4.99"))

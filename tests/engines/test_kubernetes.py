@@ -174,10 +174,19 @@ def test_node_labels_in_both_spellings_become_kinds_and_selectors():
     cluster = [node("2", **new), node("8", **new), node("1", **old), node("0")]
     assert nodes.kinds(cluster, {}) == [
         (
-            Hardware("580.95.05", "13.0", "NVIDIA H100", "9.0", per_node=8),
+            Hardware(
+                driver="580.95.05",
+                driver_cuda="13.0",
+                gpu="NVIDIA H100",
+                capability="9.0",
+                per_node=8,
+            ),
             node("0", **new)["metadata"]["labels"],
         ),
-        (Hardware("535.104.05", "12.2", per_node=1), node("0", **old)["metadata"]["labels"]),
+        (
+            Hardware(driver="535.104.05", driver_cuda="12.2", per_node=1),
+            node("0", **old)["metadata"]["labels"],
+        ),
     ]
     assert nodes.could_ever_hold(cluster, {"requests": {"cpu": "500m"}})
     assert not nodes.could_ever_hold(cluster, {"requests": {"cpu": "9"}})

@@ -1,0 +1,164 @@
+"""What a suite's programs, objects and libraries hold, and whether it is the cell's toolkit."""
+
+import fnmatch
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from orchestrator.cuda.heading import Heading
+from orchestrator.model.problems import Problem, ProblemKind
+from orchestrator.support import versions
+
+# Where package managers put what they install, inside a project or outside it.
+PACKAGE_FOLDERS = (
+    "site-packages",  # pip and uv
+    "dist-packages",
+    "archive-v0",  # uv's cache
+    "node_modules",
+    "vcpkg_installed",
+    ".conan",
+    ".conan2",
+    ".pixi",
+    ".julia",
+)
+_JULIA_ARTIFACT = re.compile(r"/artifacts/[0-9a-f]{40}/")
+_SYSTEM_FOLDER = re.compile(
+    r"(/usr)?/(s?bin|lib|lib32|lib64|libexec|share)/|/usr/local/(cuda|nvidia)[^/]*/|/nix/store/"
+)
+_FILES_NAMED = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceCode:
+    """A fatbin or a lone cubin."""
+
+    toolkit: str
+    fingerprint: bytes  # the same in a static library and in a program that links it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Binary:
+    """A program, object or library, and the CUDA code in it."""
+
+    path: str
+    device_code: frozenset[DeviceCode] = frozenset()
+    runtime: str = ""  # the toolkit of the runtime that is linked into it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judgement:
+    """What is wrong with some files, and what is only worth saying."""
+
+    problems: tuple[Problem, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def shown_path(path: str, source: str) -> str:
+    """A path as the user knows it: from the suite's folder, if it is under that."""
+    return path.removeprefix(f"{source}/")
+
+
+def is_installed(path: str, source: str, prefixes: Iterable[str]) -> bool:
+    """Whether a file came from a package manager. `prefixes` are conda's and the toolkit's."""
+    name = shown_path(path, source)
+    if set(name.split("/")).intersection(PACKAGE_FOLDERS) or _JULIA_ARTIFACT.search(f"/{name}"):
+        return True
+    is_in_source = name != path
+    for prefix in prefixes:
+        holds_the_source = f"{source}/".startswith(f"{prefix}/")
+        if path.startswith(f"{prefix}/") and not (is_in_source and holds_the_source):
+            return True
+    return not is_in_source and _SYSTEM_FOLDER.match(path) is not None
+
+
+def is_prebuilt(path: str, source: str, heading: Heading) -> bool:
+    """Whether `prebuilt` names this file, or a folder above it."""
+    name = shown_path(path, source)
+    for glob in heading.prebuilt:
+        pattern = posixpath.normpath(glob)
+        for spelling in (pattern, pattern.replace("**/", ""), f"{pattern}/*"):
+            if fnmatch.fnmatchcase(name, spelling):
+                return True
+    return False
+
+
+def foreign_code(binary: Binary, heading: Heading) -> frozenset[DeviceCode]:
+    """The device code in a file that another toolkit made."""
+    minor = versions.minor_of(heading.axes["cuda"])
+    return frozenset(code for code in binary.device_code if code.toolkit != minor)
+
+
+def has_foreign_runtime(binary: Binary, heading: Heading) -> bool:
+    return binary.runtime not in ("", versions.minor_of(heading.axes["cuda"]))
+
+
+def judge_binaries(
+    binaries: Sequence[Binary],
+    *,
+    prebuilt: Sequence[Binary],
+    installed_code: frozenset[DeviceCode],
+    heading: Heading,
+    source: str,
+) -> Judgement:
+    """Judges the suite's own files.
+
+    They may hold code that they took from a `prebuilt` file, or `installed_code`, which is that of
+    installed static libraries: NVIDIA's own hold cubins from other toolkits than theirs.
+    """
+    notes = []
+    compiled_elsewhere: dict[str, list[str]] = {}
+    linked_elsewhere: dict[str, list[str]] = {}
+    for binary in binaries:
+        name = shown_path(binary.path, source)
+        foreign = foreign_code(binary, heading) - installed_code
+        runtime_is_wrong = has_foreign_runtime(binary, heading) and not heading.bundled
+        for donor in prebuilt:
+            gave_runtime = runtime_is_wrong and _is_runtime_donor(donor, binary)
+            if gave_runtime or foreign & donor.device_code:
+                notes.append(_prebuilt_note(donor, heading, source))
+                foreign -= donor.device_code
+                runtime_is_wrong = runtime_is_wrong and not gave_runtime
+        if foreign:
+            compiled_elsewhere.setdefault(_toolkits_of(foreign), []).append(name)
+        elif runtime_is_wrong:
+            linked_elsewhere.setdefault(binary.runtime, []).append(name)
+
+    cuda = heading.axes["cuda"]
+    messages = []
+    for toolkit, names in compiled_elsewhere.items():
+        messages.append(
+            f"code compiled by CUDA {toolkit}, not {cuda}, is in {_some_of(names)}; "
+            "build it with the cell's nvcc, or list it under `prebuilt`"
+        )
+    for toolkit, names in linked_elsewhere.items():
+        messages.append(
+            f"the libcudart_static.a of CUDA {toolkit}, not {cuda}, is linked into "
+            f"{_some_of(names)}; take its folder off the link line, or set "
+            "`cuda_libraries: bundled`"
+        )
+    problems = [Problem(kind=ProblemKind.WRONG_TOOLKIT, message=text) for text in messages]
+    return Judgement(problems=tuple(problems), notes=tuple(dict.fromkeys(notes)))
+
+
+def _is_runtime_donor(donor: Binary, binary: Binary) -> bool:
+    """A runtime can come only from the file itself, or from a static library."""
+    can_give = donor.path == binary.path or donor.path.endswith(".a")
+    return can_give and donor.runtime == binary.runtime
+
+
+def _prebuilt_note(binary: Binary, heading: Heading, source: str) -> str:
+    toolkit = _toolkits_of(foreign_code(binary, heading)) or binary.runtime
+    return f"{shown_path(binary.path, source)} is prebuilt, by CUDA {toolkit}"
+
+
+def _toolkits_of(device_code: Iterable[DeviceCode]) -> str:
+    toolkits = {code.toolkit for code in device_code}
+    return " and ".join(sorted(toolkits, key=versions.parse))
+
+
+def _some_of(names: Sequence[str]) -> str:
+    named = ", ".join(sorted(names)[:_FILES_NAMED])
+    if len(names) > _FILES_NAMED:
+        return f"{named} and {len(names) - _FILES_NAMED} more"
+    return named

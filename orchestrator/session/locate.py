@@ -1,0 +1,223 @@
+"""Finds, in a session, the files behind the names that processes used, and who put them there."""
+
+import os
+import posixpath
+import shlex
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from orchestrator.cuda.binaries import PACKAGE_FOLDERS
+from orchestrator.session.answers import ask_bytes, ask_in_parts, lines_of, over_paths
+from orchestrator.session.shell import Shell
+
+_SMALLEST_BINARY_BYTES = 64
+_SYSTEM_LIBRARY_FOLDERS = "/usr/lib/*-linux-gnu /usr/lib64"
+
+_DESCRIBE_PLACE = """
+mark place ''
+printf '%s\\n' "=$PWD" "=$PATH" "=${CONDA_PREFIX:-}"
+cd -P -- "$1" && printf '%s\\n' "=$PWD"
+"""
+
+# pip records a project that it built from a folder with `dir_info`.
+_DESCRIBE_PACKAGES = """
+packages() {
+  for site; do
+    mark wheels ''
+    printf '%s\\n' "$site"/nvidia_*.dist-info
+    mark built "$site"
+    grep -ls dir_info "$site"/*.dist-info/direct_url.json | while IFS= read -r origin; do
+      grep -o '^[^,]*\\.so[^,]*' "${origin%/*}/RECORD"
+    done
+  done
+}
+prefixes() {
+  mark prefixes ''
+  for folder; do [ ! -d "$folder/conda-meta" ] || printf '%s\\n' "$folder"; done
+}
+exec 2>/dev/null
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """Where the user's commands start."""
+
+    source: str  # the suite's folder, with no link in its path
+    workdir: str
+    search_path: tuple[str, ...] = ()
+    conda_prefix: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Packages:
+    """What package managers have recorded around some files."""
+
+    conda_prefixes: frozenset[str] = frozenset()
+    wheel_folders: frozenset[str] = frozenset()  # the .dist-info of NVIDIA's wheels
+    built_here: frozenset[str] = frozenset()  # libraries that pip built from a folder
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListedFile:
+    path: str
+    size: int
+    modified: float
+
+
+def find_place(shell: Shell, prelude: str, source: str) -> Place:
+    """Where commands with this prelude start."""
+    script = f"{prelude}\nset -- {shlex.quote(source)}{_DESCRIBE_PLACE}"
+    printed = dict(ask_in_parts(shell, script)).get("place", b"")
+    values = [line[1:] for line in lines_of(printed) if line.startswith("=")]
+    if len(values) != 4:  # the commands removed their own folder
+        return Place(source=source, workdir=source)
+    workdir, search_path, conda_prefix, real_source = values
+    return Place(
+        source=real_source,
+        workdir=workdir,
+        search_path=tuple(search_path.split(":")),
+        conda_prefix=conda_prefix,
+    )
+
+
+def list_files(shell: Shell, folder: str) -> list[ListedFile]:
+    """The files under a folder that are long enough to be compiled, but for installed packages."""
+    return _parse_listing(ask_bytes(shell, _list_command(folder, PACKAGE_FOLDERS)))
+
+
+def list_static_libraries(shell: Shell, prefixes: Iterable[str]) -> list[ListedFile]:
+    """The static libraries in these prefixes, and those of NVIDIA's that the system installed."""
+    globs = []
+    for prefix in map(shlex.quote, prefixes):
+        for folder in ("lib", "lib64", "targets/*/lib"):
+            globs.append(f"{prefix}/{folder}/*_static*.a")
+    for folder in _SYSTEM_LIBRARY_FOLDERS.split():
+        globs.append(f"{folder}/lib[cn]*_static*.a")
+    # du names a file once, however many links lead to it.
+    script = f"du -0bL --time --time-style=+%s -- {' '.join(globs)}"
+    return _parse_listing(ask_bytes(shell, script))
+
+
+def resolve(shell: Shell, names: Collection[str], place: Place) -> dict[str, list[str]]:
+    """The real paths of the files that each name may have meant.
+
+    A process may have changed its folder or its PATH, and neither is logged. So a name that is not
+    absolute stands for every file under the suite's folder whose path ends so.
+    """
+    relative = [name for name in names if not name.startswith("/")]
+    in_source = _files_ending_with(shell, relative, place.source)
+    candidates = {}
+    for name in names:
+        candidates[name] = [posixpath.join(place.workdir, name)]
+        if not name.startswith("/"):
+            ending = _ending(name)
+            candidates[name] += [path for path in in_source if path.endswith(ending)]
+    real_paths = _real_paths(shell, sorted(set().union(*candidates.values())))
+    resolved = {}
+    for name, paths in candidates.items():
+        resolved[name] = sorted(set(filter(None, map(real_paths.get, paths))))
+    return resolved
+
+
+def find_on_path(shell: Shell, names: Iterable[str], place: Place) -> list[str]:
+    """The real paths of the programs that these bare names start."""
+    lookups = over_paths("look_up", names)
+    if not lookups:
+        return []
+    script = f"""
+        look_up() {{
+          for name; do
+            found=$(PATH={shlex.quote(":".join(place.search_path))}; command -v -- "$name") &&
+              readlink -e -- "$found"
+          done
+        }}
+        cd {shlex.quote(place.workdir)}
+        {lookups}"""
+    return lines_of(ask_bytes(shell, script))
+
+
+def find_packages(shell: Shell, paths: Iterable[str]) -> Packages:
+    """The conda prefixes and Python packages around these files."""
+    folders: set[str] = set()
+    sites = set()
+    for path in paths:
+        folders.update(map(str, PurePosixPath(path).parents[:-1]))
+        if "/nvidia/" in path:
+            sites.add(path.rpartition("/nvidia/")[0])
+    sites.update(folder for folder in folders if folder.endswith("-packages"))
+    outside_sites = sorted(folder for folder in folders if "-packages/" not in folder)
+    script = over_paths("prefixes", outside_sites) + over_paths("packages", sorted(sites))
+    if not script:
+        return Packages()
+
+    found: dict[str, set[str]] = {"prefixes": set(), "wheels": set(), "built": set()}
+    for title, printed in ask_in_parts(shell, _DESCRIBE_PACKAGES + script):
+        kind, _, site = title.partition(" ")
+        for line in lines_of(printed):
+            found[kind].add(posixpath.join(site, line))
+    return Packages(
+        conda_prefixes=frozenset(found["prefixes"]),
+        wheel_folders=frozenset(found["wheels"]),
+        built_here=frozenset(found["built"]),
+    )
+
+
+def _ending(name: str) -> str:
+    """What every path that a relative name can mean ends with: /bin/t for ../bin/t."""
+    parts = posixpath.normpath(name).split("/")
+    return "/" + "/".join(part for part in parts if part != "..")
+
+
+def _files_ending_with(shell: Shell, names: Sequence[str], source: str) -> list[str]:
+    if not names:
+        return []
+    endings = sorted(set(map(_ending, names)))
+    # A Python environment is large, so it is searched only for a name that points into one.
+    skipped = [folder for folder in PACKAGE_FOLDERS if folder not in "".join(endings)]
+    patterns = shell.write("audit-endings", "\n".join(endings))
+    script = f"{_list_command(source, skipped)} | grep -azFf {shlex.quote(patterns)}\n"
+    script += f"rm -f {shlex.quote(patterns)}"
+    return [file.path for file in _parse_listing(ask_bytes(shell, script), smallest=0)]
+
+
+def _list_command(folder: str, skipped: Iterable[str]) -> str:
+    """du is the one tool of coreutils that walks a tree. An image need not have find."""
+    # A folder of such a name above the suite's own must not hide it.
+    excluded = [f"--exclude={name}" for name in (".git", *skipped) if f"/{name}/" not in folder]
+    options = shlex.join(["--time", "--time-style=+%s.%N", *excluded])
+    return f"du -0abl {options} -- {shlex.quote(folder)}"
+
+
+def _parse_listing(printed: bytes, smallest: int = _SMALLEST_BINARY_BYTES) -> list[ListedFile]:
+    files = []
+    folders = set()
+    for line in filter(None, os.fsdecode(printed).split("\0")):
+        size, modified, path = line.split("\t", 2)
+        folders.add(posixpath.dirname(path))
+        # A folder comes after what it holds.
+        if path not in folders and int(size) >= smallest:
+            files.append(ListedFile(path=path, size=int(size), modified=float(modified)))
+    return files
+
+
+def _real_paths(shell: Shell, paths: Sequence[str]) -> dict[str, str]:
+    """Of those paths that are files."""
+    define = """
+        resolve() {
+          for path; do
+            shift
+            [ ! -f "$path" ] || set -- "$@" "$path"
+          done
+          [ $# != 0 ] || return
+          mark given ''; printf '%s\\0' "$@"
+          mark real ''; readlink -mz -- "$@"
+        }
+    """
+    parts = ask_in_parts(shell, f"exec 2>/dev/null{define}{over_paths('resolve', paths)}")
+    real_paths: dict[str, str] = {}
+    for (_, given), (_, real) in zip(parts[::2], parts[1::2], strict=True):
+        pairs = zip(os.fsdecode(given).split("\0"), os.fsdecode(real).split("\0"), strict=False)
+        real_paths.update(pairs)
+    return real_paths
