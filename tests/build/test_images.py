@@ -24,7 +24,7 @@ def stamps(result):
 def showing(name, *paths):
     """A suite that passes, and reports what its build and the setup wrote."""
     lines = [
-        f"report {each.rpartition('/')[2]} \"<skipped message='$(cat {each})'/>\"" for each in paths
+        f"report {path.rpartition('/')[2]} \"<skipped message='$(cat {path})'/>\"" for path in paths
     ]
     return sh(
         "\n".join(["pass ok", *lines]),
@@ -72,18 +72,74 @@ def test_suites_with_the_same_path_and_build_share_it(project):
     assert len(set(stamps(project.run().expect(0)).values())) == 1
 
 
-def test_builds_that_overwrite_each_other_are_errors(project):
+def test_a_suite_sees_no_other_suites_build(project):
+    suites = {}
+    for name in "ab":
+        suites[name] = sh(f"check own grep -qx {name} /tool", build=f"echo {name} >>/tool")
+    result = project.matrix(suites).run().expect(0)
+    assert result.suite("a")["image"] != result.suite("b")["image"]
+
+
+def test_an_image_is_the_same_whatever_else_the_cell_builds(project):
+    project.write("a/source", (project.folder / "nonce").read_text())
+    project.write("b/source", "")
+    alone = project.matrix({"a": showing("a", "a")}).run().expect(0)
+    stamp = stamps(alone)["a"]
+    together = project.matrix({"a": showing("a", "a"), "b": showing("b", "b")}).run().expect(0)
+    assert stamps(together)["a"] == stamp
+
+
+@pytest.fixture
+def changing_setup(project):
+    """Each suite reports what its build saw of a `setup` that never gives the same twice."""
+    suites = {}
+    for name in "ab":
+        suites[name] = sh('report "$(cat seen)"', build=f"cp /setup seen # {name}")
+    return project.matrix(suites, setup=f"{STAMP} >/setup")
+
+
+@pytest.mark.parametrize("flags", [("--cache", "off"), ("--pull", "always")])
+def test_setup_runs_again_on_request_and_once_for_all_builds(changing_setup, published, flags):
+    project = changing_setup
+    matrix = project.folder / "matrix.yaml"
+    matrix.write_text(matrix.read_text().replace(images.PLAIN, published))
+    first = project.run(*flags).expect(0).outcomes
+    again = project.run(*flags).expect(0).outcomes
+    assert len(first) == len(again) == 1
+    assert first != again
+
+
+def test_builds_on_an_earlier_setup_are_not_reused(changing_setup):
+    changing_setup.run().expect(0)
+    renewed = changing_setup.run("--cache", "off", "--suite", "a").expect(0).outcomes
+    assert changing_setup.run().expect(0).outcomes == renewed
+    assert "building" not in changing_setup.run().expect(0).stderr
+
+
+def test_pull_always_uses_an_image_that_is_from_no_registry(project, engine, registry):
+    image = images.derive(engine.api, f"{registry.address}/never-pushed:1", "ENV OWN=1")
+    result = project.matrix({"s": sh("pass a")}, image=image).run("--pull", "always").expect(0)
+    assert "from no registry" in result.stderr
+
+
+def test_a_damaged_ccache_in_the_volume_is_replaced(project):
+    program = "/opt/orchestrate/cache/tool/bin/ccache"
+    project.matrix({"s": sh("pass a", build=f": >{program}")}).run().expect(0)
+    build = f"{program} --version | grep 'ccache version'"
+    project.matrix({"s": sh("pass a", build=build)}).run().expect(0)
+
+
+@pytest.mark.slow
+def test_suites_with_other_packages_share_the_compilers_layers(project, engine):
+    project.write("main.cu", "int main() {}")
+    build = "nvcc main.cu -o main"
     suites = {
-        name: sh("pass a", build=f"echo {name} >/usr/bin/tool; echo same >/usr/bin/both")
-        for name in "ab"
+        "a": sh("./main; check own test ! -e $CONDA_PREFIX/bin/ninja", build=build),
+        "b": sh("./main; check own ninja --version", build=build, packages=["ninja"]),
     }
-    result = (
-        project.matrix({**suites, "c": sh("pass a", build="echo same >/usr/bin/both")})
-        .run()
-        .expect(3)
-    )
-    assert [each["status"] for each in result.cells[0]["suites"]] == ["error", "error", "passed"]
-    assert "/usr/bin/tool" in result.cells[0]["reason"]
+    result = project.matrix(suites, cuda=["12.9"], toolkit="conda").run().expect(0)
+    a, b = [engine.api.inspect_image(result.suite(name)["image"]) for name in suites]
+    assert a["RootFS"]["Layers"][:3] == b["RootFS"]["Layers"][:3]
 
 
 def test_a_generated_file_from_the_host_is_still_out_of_date(project):
@@ -138,14 +194,17 @@ def test_passed_values_reach_every_step_and_no_image(project, engine):
     )
 
 
-def test_a_changed_passed_value_builds_again_unless_it_is_a_credential(project):
-    project.matrix(
-        {"s": sh('report "$(cat seen)"', build='echo "$FLAVOUR" >seen')},
-        pass_env=["FLAVOUR", "JOB_TOKEN"],
-    )
-    assert project.run(FLAVOUR="a", JOB_TOKEN="1").outcomes == {"a": "passed"}
-    assert "building" not in project.run(FLAVOUR="a", JOB_TOKEN="2").stderr
-    assert project.run("--resume", FLAVOUR="b").outcomes == {"b": "passed"}
+def test_a_changed_passed_value_builds_again(project):
+    suites = {"s": sh('report "$(cat seen)"', build='echo "$MAX_TOKENS" >seen')}
+    project.matrix(suites, pass_env="MAX_TOKENS")
+    assert project.run(MAX_TOKENS="a").outcomes == {"a": "passed"}
+    assert project.run("--resume", MAX_TOKENS="b").outcomes == {"b": "passed"}
+
+
+def test_a_changed_secret_builds_nothing(project):
+    project.matrix({"s": sh("pass a", build="true")}, secrets="JOB")
+    assert "building" in project.run(JOB="1").expect(0).stderr
+    assert "building" not in project.run(JOB="2").expect(0).stderr
 
 
 def test_a_folder_outside_git_with_a_dockerignore(project):
@@ -155,7 +214,11 @@ def test_a_folder_outside_git_with_a_dockerignore(project):
 
 def test_a_deep_junit_glob_takes_and_removes_only_what_it_matches(project):
     project.write("data/reports/golden/in.xml", "<fixture/>")
-    script = "check kept test -e data/reports/golden/in.xml; mkdir -p a/b/reports; mv $RESULTS_DIR/* a/b/reports/"
+    script = """
+        check kept test -e data/reports/golden/in.xml
+        mkdir -p a/b/reports
+        mv $RESULTS_DIR/* a/b/reports/
+    """
     assert project.matrix({"s": sh(script, junit="**/reports/*.xml")}).run().expect(0).outcomes == {
         "kept": "passed"
     }
@@ -179,7 +242,11 @@ def test_tests_run_as_the_images_user_without_its_entrypoint_or_compat_driver(pr
     image = images.derive(
         engine.api, "tests/user:1", *lines, files={"/usr/local/cuda/compat/libcuda.so.1": ""}
     )
-    script = 'check user test "$(id -u)" = 1234; check writes touch made; check compat test ! -e /usr/local/cuda/compat'
+    script = """
+        check user test "$(id -u)" = 1234
+        check writes touch made
+        check compat test ! -e /usr/local/cuda/compat
+    """
     project.matrix(
         {"a": sh(script), "b": sh(script, build="touch made")}, image=image, setup="touch /as-root"
     )
@@ -189,7 +256,10 @@ def test_tests_run_as_the_images_user_without_its_entrypoint_or_compat_driver(pr
 def test_axis_values_stay_text(project):
     value = "$(touch /x) `id` \"'\\ ../\n;é"
     project.write("expected", "").write_text(value)
-    script = 'printf %s "$MATRIX_ODD" >ran; for f in ran built; do check $f test "$(od $f)" = "$(od expected)"; done'
+    script = """
+        printf %s "$MATRIX_ODD" >ran
+        for file in ran built; do check $file test "$(od $file)" = "$(od expected)"; done
+    """
     project.matrix(
         {"../s s": sh(script, build='printf %s "$V" >built')},
         axes={"odd": [value]},
@@ -204,6 +274,7 @@ def published(engine, registry):
     images.derive(engine.api, f"{registry.address}/base:12.4", "ENV CUDA_VERSION=12.4.1")
     assert "error" not in engine.api.push(f"{registry.address}/base", "12.4")
     images.remove(engine.api, f"{registry.address}/base:12.4")
+    return f"{registry.address}/base:12.4"
 
 
 def test_a_pull_and_a_tag_that_is_missing(project, registry, published):

@@ -36,118 +36,109 @@ def anywhere(request, tmp_path):
     )
 
 
-def test_suites_are_built_run_and_judged(anywhere):
-    anywhere.write("good/data.txt", "baked in")
-    anywhere.write("bad/main.c", "")
-    anywhere.matrix(
-        {
-            "good": sh(
-                """
-                check built grep -q "baked in for 12.4 on 80" built.txt
-                check variables test "$MATRIX_CUDA_MAJOR $MATRIX_KIND $SEED $FROM_BEFORE" = "12 a b 12.4 yes"
-                check passed_on test "$TOKEN" = hush-hush-hush
-                check not_passed_on test -z "$OTHER"
-                check no_input test -z "$(cat)"
-                check fresh test ! -e left-behind
-                touch left-behind
-                fail wrong "token $TOKEN"
-                echo "token $TOKEN"
-                """,
-                path="good",
-                build='echo "$(cat data.txt) for $MATRIX_CUDA on $CUDAARCHS" >built.txt',
-                before="export FROM_BEFORE=yes",
-            ),
-            "bad": sh(
-                "pass never", path="bad", build="echo 'main.c:3: error: no such thing'; exit 2"
-            ),
-            "gpu": sh("pass never", path="good", gpu=True),
-        },
-        axes={"kind": ["a b"]},
-        env={"SEED": "{cuda}"},
-        pass_env=["TOKEN"],
+def test_a_suite_sees_its_build_and_its_variables(anywhere):
+    anywhere.write("data.txt", "baked in")
+    suite = sh(
+        """
+        check built grep -q "baked in for 12.4 on 80" built.txt
+        check axes test "$MATRIX_CUDA_MAJOR $MATRIX_KIND" = "12 a b"
+        check variables test "$SEED $FROM_BEFORE" = "12.4 yes"
+        check jobs test "$JOBS" -ge 1
+        check no_input test -z "$(cat)"
+        """,
+        build='echo "$(cat data.txt) for $MATRIX_CUDA on $CUDAARCHS" >built.txt',
+        before="export FROM_BEFORE=yes",
     )
-    for _ in range(2):
-        result = anywhere.run(TOKEN="hush-hush-hush", OTHER="x").expect(1)
-        assert result.outcomes == {
-            **dict.fromkeys(
-                ["built", "variables", "passed_on", "not_passed_on", "no_input", "fresh"], "passed"
-            ),
-            "wrong": "failed",
-        }
-        assert [each["status"] for each in result.cells[0]["suites"]] == [
-            "failed",
-            "build_failed",
-            "not_run",
-        ]
-        assert result.suite("bad")["reason"] == "main.c:3: error: no such thing"
-    assert not any(
-        b"hush-hush" in path.read_bytes() for path in anywhere.out.rglob("*") if path.is_file()
-    )
-    assert sorted(path.name for path in (anywhere.folder / "good").iterdir()) == ["data.txt"]
+    anywhere.matrix({"s": suite}, axes={"kind": ["a b"]}, env={"SEED": "{cuda}"})
+    assert len(anywhere.run().expect(0).outcomes) == 5
 
 
-def test_nothing_absent_is_green(anywhere):
-    anywhere.write("old/stale.xml", "<testsuite><testcase name='stale'/></testsuite>")
-    anywhere.matrix(
-        {
-            "no_file": sh("true"),
-            "stale": sh("true", junit="old/*.xml"),
-            "empty": sh(': >"$RESULTS_DIR/a.xml"'),
-            "cut_off": sh(
-                """echo '<testsuite><testcase name="a"/><testca' >"$RESULTS_DIR/a.xml" """
-            ),
-            "no_tests": sh("""echo '<testsuite/>' >"$RESULTS_DIR/a.xml" """),
-            "all_skipped": sh("report a '<skipped/>'"),
-            "link": sh('pass a; ln -s /etc/passwd "$RESULTS_DIR/b.xml"'),
-            "linked_folder": sh('pass a; ln -s /etc "$RESULTS_DIR/more"'),
-            "one_of_two": sh(
-                'pass a; cp "$RESULTS_DIR/a.xml" one.xml', junit=["one.xml", "two.xml"]
-            ),
-            "stopped": sh("pass a; false\npass b"),
-            "missing": sh("./no-such-program"),
-            "bad_before": sh("pass a", before="echo no luck; false"),
-            "unexplained": sh("pass a; exit 5"),
-            "crash": sh("kill -SEGV $$"),
-            "hang": sh("pass a; sleep 600", timeout="3s"),
-        }
-    )
+def test_what_a_suite_writes_reaches_neither_the_project_nor_a_later_run(anywhere):
+    anywhere.matrix({"s": sh("check fresh test ! -e left; touch left", build="touch built")})
+    anywhere.run().expect(0)
+    anywhere.run().expect(0)
+    assert sorted(path.name for path in anywhere.folder.iterdir()) == ["matrix.yaml", "nonce"]
+
+
+def test_only_named_variables_are_passed_on_and_none_is_stored(anywhere):
+    script = """
+        check passed_on test "${#TOKEN}" = 14
+        check not_passed_on test -z "$OTHER"
+        fail wrong "token $TOKEN"
+        echo "token $TOKEN"
+    """
+    anywhere.matrix({"s": sh(script)}, pass_env=["TOKEN"])
+    result = anywhere.run(TOKEN="hush-hush-hush", OTHER="x").expect(1)
+    assert result.outcomes == {"passed_on": "passed", "not_passed_on": "passed", "wrong": "failed"}
+    for path in anywhere.out.rglob("*"):
+        assert path.is_dir() or b"hush-hush" not in path.read_bytes()
+
+
+def test_a_failed_build_leaves_the_other_suites_to_run(anywhere):
     suites = {
-        each["name"]: (each["status"], each["reason"])
-        for each in anywhere.run().expect(1).cells[0]["suites"]
+        "good": sh("pass a", build="true"),
+        "bad": sh("pass never", build="echo 'main.c:3: error: no such thing'; exit 2"),
+        "gpu": sh("pass never", gpu=True),
     }
-    expected = {
-        "no_file": ("error", "wrote no JUnit file"),
-        "stale": ("error", "wrote no JUnit file"),
-        "empty": ("error", "empty"),
-        "cut_off": ("error", "cut off"),
-        "no_tests": ("error", "no tests"),
-        "all_skipped": ("error", "skipped"),
-        "link": ("error", "b.xml is a link"),
-        "linked_folder": ("error", "more is a link"),
-        "one_of_two": ("error", "no JUnit file matches two.xml"),
-        "stopped": ("failed", "status 1"),
-        "missing": ("error", "could not start"),
-        "bad_before": ("error", "no luck"),
-        "unexplained": ("failed", "status 5"),
-        "crash": ("failed", "SIGSEGV"),
-        "hang": ("failed", "timed out after 3 s"),
-    }
-    for name, (status, words) in expected.items():
-        assert suites[name][0] == status and words in suites[name][1], (name, suites[name])
+    result = anywhere.matrix(suites).run().expect(1)
+    statuses = [suite["status"] for suite in result.cells[0]["suites"]]
+    assert statuses == ["passed", "build_failed", "not_run"]
+    assert result.suite("bad")["reason"] == "main.c:3: error: no such thing"
+
+
+@pytest.mark.parametrize("build", [[], "true"])
+def test_modes_and_empty_folders_are_kept(anywhere, build):
+    anywhere.write("key", "").chmod(0o600)
+    anywhere.write("shared", "").chmod(0o666)
+    (anywhere.folder / "empty").mkdir()
+    script = """
+        check modes test "$(stat -c %a key) $(stat -c %a shared)" = "600 666"
+        check folder test -d empty
+    """
+    anywhere.matrix({"s": sh(script, build=build)}).run().expect(0)
+
+
+def writing(xml):
+    return sh(f"""echo '{xml}' >"$RESULTS_DIR/a.xml" """)
+
+
+# A suite, its status, and words of its reason.
+NEVER_GREEN = {
+    "no_file": (sh("true"), "error", "wrote no JUnit file"),
+    "stale": (sh("true", junit="old/*.xml"), "error", "wrote no JUnit file"),
+    "empty": (sh(': >"$RESULTS_DIR/a.xml"'), "error", "empty"),
+    "cut_off": (writing('<testsuite><testcase name="a"/><testca'), "error", "cut off"),
+    "no_tests": (writing("<testsuite/>"), "error", "no tests"),
+    "all_skipped": (sh("report a '<skipped/>'"), "error", "skipped"),
+    "link": (sh('pass a; ln -s /etc/passwd "$RESULTS_DIR/b.xml"'), "error", "b.xml is a link"),
+    "linked_folder": (sh('pass a; ln -s /etc "$RESULTS_DIR/more"'), "error", "more is a link"),
+    "one_of_two": (
+        sh('pass a; cp "$RESULTS_DIR/a.xml" one.xml', junit=["one.xml", "two.xml"]),
+        "error",
+        "no JUnit file matches two.xml",
+    ),
+    "stopped": (sh("pass a; false\npass b"), "failed", "status 1"),
+    "missing": (sh("./no-such-program"), "error", "could not start"),
+    "bad_before": (sh("pass a", before="echo no luck; false"), "error", "no luck"),
+    "unexplained": (sh("pass a; exit 5"), "failed", "status 5"),
+    "crash": (sh("kill -SEGV $$"), "failed", "SIGSEGV"),
+    "hang": (sh("pass a; sleep 600", timeout="3s"), "failed", "timed out after 3 s"),
+}
+
+
+@pytest.mark.parametrize(("suite", "status", "words"), NEVER_GREEN.values(), ids=NEVER_GREEN)
+def test_nothing_absent_is_green(anywhere, suite, status, words):
+    anywhere.write("old/stale.xml", "<testsuite><testcase name='stale'/></testsuite>")
+    result = anywhere.matrix({"s": suite}).run().expect({"failed": 1, "error": 3}[status])
+    assert result.suite("s")["status"] == status
+    assert words in result.suite("s")["reason"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_reports_what_finished(anywhere, number):
     nap = f"600.{secrets.randbelow(10**9)}"
-    anywhere.matrix(
-        {
-            "s": sh(
-                '[ "$MATRIX_N" = 1 ] || { echo asleep; setsid sleep $NAP & sleep $NAP; }; pass a'
-            )
-        },
-        axes={"n": [1, 2]},
-        env={"NAP": nap},
-    )
+    script = '[ "$MATRIX_N" = 1 ] || { echo asleep; setsid sleep $NAP & sleep $NAP; }; pass a'
+    anywhere.matrix({"s": sh(script)}, axes={"n": [1, 2]}, env={"NAP": nap})
     process = anywhere.start_run()
     log = anywhere.out / "cells/cuda12.4-n2/suites/s/run.log"
     servers.wait_until(

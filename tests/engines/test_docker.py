@@ -14,12 +14,17 @@ from tests.rig import images, servers
 from tests.rig.project import Project, sh
 from tests.support import require
 
-WAIT = "echo waiting; until [ -e /go ]; do sleep 0.1; done"
+WAIT = "echo waiting; until [ -e /tmp/go ]; do sleep 0.1; done"
+ON_SECOND_GPU = 'check own test "$(nvidia-smi -L | cut -d: -f1)" = "GPU 1"'
 
 
 def containers(engine, process):
     found = engine.api.containers(all=True, filters={"label": OWNER})
-    return [each for each in found if each["Labels"][OWNER].endswith(f"-{process.pid}")]
+    return [listed for listed in found if listed["Labels"][OWNER].endswith(f"-{process.pid}")]
+
+
+def running(engine, process):
+    return [listed["Id"] for listed in containers(engine, process) if listed["State"] == "running"]
 
 
 def waiting(project, engine, process, cell="*"):
@@ -28,11 +33,11 @@ def waiting(project, engine, process, cell="*"):
             "\nwaiting" in p.read_text() for p in project.out.glob(f"cells/{cell}/suites/s/run.log")
         )
     )
-    return next(each["Id"] for each in containers(engine, process) if each["State"] == "running")
+    return running(engine, process)[0]
 
 
 def release(engine, container):
-    engine.api.exec_start(engine.api.exec_create(container, ["touch", "/go"]))
+    engine.api.exec_start(engine.api.exec_create(container, ["touch", "/tmp/go"]), detach=True)
 
 
 def test_a_test_container_gets_nothing_of_the_host(gpu_project, private_engine):
@@ -47,9 +52,9 @@ def test_a_test_container_gets_nothing_of_the_host(gpu_project, private_engine):
         not (details["Mounts"] or host["Privileged"] or host["CapAdd"])
         and "no-new-privileges" in host["SecurityOpt"]
     )
-    assert [(each["Capabilities"], each["DeviceIDs"]) for each in host["DeviceRequests"]] == [
-        ([["gpu"]], [f"{private_engine.prefix}-0"])
-    ]
+    (request,) = host["DeviceRequests"]
+    assert request["Capabilities"] == [["gpu"]]
+    assert request["DeviceIDs"] == [f"{private_engine.prefix}-0"]
     assert host["ShmSize"] >= 2**30
     assert "s3cret" not in str(details)
     assert not containers(private_engine, process)
@@ -63,30 +68,29 @@ def test_an_out_of_memory_kill_has_its_own_reason(project):
 
 
 def test_a_flood_of_output_grows_neither_memory_nor_the_log(project):
-    project.matrix(
-        {
-            "s": sh(
-                "yes 'some words' | head -c 300000000; head -c 300000000 /dev/zero; echo the end; pass a"
-            )
-        }
-    )
-    process = project.start_run()
+    script = """
+        yes 'some words' | head -c 300000000
+        head -c 300000000 /dev/zero
+        echo the end
+        pass a
+    """
+    process = project.matrix({"s": sh(script)}).start_run()
     _, status, usage = os.wait4(process.pid, 0)
-    assert (status, usage.ru_maxrss < 300 * 1024) == (0, True)
+    project.finish(process)
+    assert status == 0
+    assert usage.ru_maxrss < 300 * 1024
     log = next(project.out.glob("cells/*/suites/s/run.log"))
     assert log.stat().st_size < 1.1 * limits.LOG_BYTES and b"the end" in log.read_bytes()[-200:]
 
 
 def test_finished_cells_survive_a_kill_and_resume_runs_the_rest(project, engine):
     script = f'[ "$MATRIX_N" = 1 ] || [ -n "$GO_KEY" ] || {{ {WAIT}; }}; pass a'
-    project.matrix({"s": sh(script)}, axes={"n": [1, 2]}, pass_env="GO_KEY")
+    project.matrix({"s": sh(script)}, axes={"n": [1, 2]}, secrets="GO_KEY")
     process = project.start_run("--jobs", "1")
     waiting(project, engine, process, "*n2")
     process.send_signal(signal.SIGKILL)
     project.finish(process)
-    servers.wait_until(
-        lambda: all(each["State"] != "running" for each in containers(engine, process))
-    )
+    servers.wait_until(lambda: not running(engine, process))
     resumed = project.run("--resume", GO_KEY="1").expect(0)
     assert resumed.table == {"s::T.a": ["passed", "passed"]}
     assert "n2: running" in resumed.stderr and "n1: running" not in resumed.stderr
@@ -96,7 +100,7 @@ def test_finished_cells_survive_a_kill_and_resume_runs_the_rest(project, engine)
 
 
 def test_two_runs_at_once_leave_each_other_alone(project, engine):
-    project.matrix({"s": sh(f'[ -n "$GO_KEY" ] || {{ {WAIT}; }}; pass a')}, pass_env="GO_KEY")
+    project.matrix({"s": sh(f'[ -n "$GO_KEY" ] || {{ {WAIT}; }}; pass a')}, secrets="GO_KEY")
     first = project.start_run()
     container = waiting(project, engine, first)
     assert "another run" in project.run(GO_KEY="1").expect(2).stderr
@@ -111,17 +115,11 @@ def test_no_engine_is_an_error_with_a_report(bare_project):
     assert "no Docker engine answers" in result.cells[0]["reason"]
 
 
-@pytest.fixture
-def second(private_engine):
-    with servers.Docker() as engine:
-        yield engine
-
-
 def test_an_engine_that_dies_in_mid_run(tmp_path, second):
     project = Project(
         tmp_path,
         {"DOCKER_HOST": second.host},
-        {"image": images.ensure(second.api, images.PLAIN), "gpus": "none"},
+        {"image": images.PLAIN, "gpus": "none"},
     )
     process = project.matrix({"s": sh(f"pass a; {WAIT}")}).start_run()
     waiting(project, second, process)
@@ -134,9 +132,11 @@ def test_two_hosts_give_a_driver_axis_from_one_build(gpu_project, private_engine
         servers.can_start("sshd") and servers.program("docker"),
         "an ssh host needs root, sshd and the docker command",
     )
-    images.ensure(second.api, images.PLAIN)
     second.simulate(driver="535.104.05", cuda="12.2")
-    script = """check new sh -c 'nvidia-smi | grep -q 13.0'; report built "<skipped message='$(cat built /setup)'/>" """
+    script = """
+        check new sh -c 'nvidia-smi | grep -q 13.0'
+        report built "<skipped message='$(cat built /setup)'/>"
+    """
     suites = {"s": sh(script, gpu=True, build="date +%s%N >built")}
     gpu_project.matrix(suites, cuda=["12.2"], axes={"driver": ["all"]}, setup="date +%s%N >/setup")
     with servers.Ssh(second) as ssh:
@@ -148,14 +148,49 @@ def test_two_hosts_give_a_driver_axis_from_one_build(gpu_project, private_engine
     assert result.table["s::T.new"] == ["failed", "passed"]
     assert result.detail("built", 0).message == result.detail("built", 1).message
     assert result.results["findings"][0]["axes"] == ["driver"]
-    down = gpu_project.run(
-        "--host", private_engine.host, "--host", f"unix://{gpu_project.folder}/down.sock"
-    ).expect(3)
-    assert down.statuses == ["passed", "error"]
+
+
+def test_a_host_that_is_down_is_an_error_column_of_a_driver_axis(gpu_project, private_engine):
+    hosts = [private_engine.host, f"unix://{gpu_project.folder}/down.sock"]
+    gpu_project.matrix({"s": sh("pass a", gpu=True)}, axes={"driver": ["all"]}, hosts=hosts)
+    assert gpu_project.run().expect(3).statuses == ["passed", "error"]
+
+
+def test_setup_runs_again_once_for_all_hosts(gpu_project, private_engine, second):
+    second.simulate(driver="575.57.08", cuda="12.9")
+    gpu_project.matrix(
+        {"s": sh('report "$(cat seen)"', gpu=True, build="cp /setup seen")},
+        axes={"driver": ["all"]},
+        hosts=[private_engine.host, second.host],
+        setup="date +%s%N >/setup",
+        cache="off",
+    )
+    first, again = gpu_project.run().expect(0).table, gpu_project.run().expect(0).table
+    assert list(first.values()) == list(again.values()) == [["passed", "passed"]]
+    assert first.keys() != again.keys()
+
+
+def test_a_unix_socket_as_a_host_honours_cuda_visible_devices(gpu_project, private_engine):
+    private_engine.simulate(count=2)
+    gpu_project.matrix({"s": sh(ON_SECOND_GPU, gpu=True)})
+    gpu_project.run("--host", private_engine.host, CUDA_VISIBLE_DEVICES="1").expect(0)
+
+
+def test_shell_puts_no_passed_value_in_the_containers_settings(project, engine):
+    image = images.derive(engine.api, "tests/tester:1", "USER tester")
+    project.matrix({"s": sh("pass a")}, image=image, pass_env="TOKEN")
+    script = 'echo "$TOKEN"; grep -rl "$TOKEN" /opt'
+    script += "; until [ -e /tmp/go ]; do sleep 0.1; done"
+    process = project.start("shell", "matrix.yaml", "-c", script, TOKEN="s3cret 't0ken")
+    assert process.stdout.readline() == "s3cret 't0ken\n"
+    (container,) = running(engine, process)
+    details = engine.api.inspect_container(container)
+    release(engine, container)
+    assert project.finish(process).expect(0).stdout == ""
+    assert "s3cret" not in str(details)
 
 
 def test_a_dead_hosts_cell_moves_to_an_equal_one(gpu_project, private_engine, second):
-    images.ensure(second.api, images.PLAIN)
     second.simulate()
     script = f"if nvidia-smi -L | grep -q {second.prefix}; then {WAIT}; fi; pass a"
     gpu_project.matrix(
@@ -180,19 +215,8 @@ def test_hosts_by_tls_and_by_context(private_engine, tmp_path):
         tmp_path / "key.pem",
         f"tcp://127.0.0.1:{servers.free_port()}",
     )
-    request = [
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=test",
-        "-keyout",
-        key,
-        "-out",
-        certificate,
-    ]
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
+    request += ["-keyout", key, "-out", certificate]
     subprocess.run(
         ["openssl", *request, "-addext", "subjectAltName=IP:127.0.0.1"],
         check=True,
@@ -212,11 +236,14 @@ def test_hosts_by_tls_and_by_context(private_engine, tmp_path):
         project.matrix({"s": sh("seq 200000; pass a", build="true")}, axes={"n": [1, 2, 3]})
         project.run("--host", host, DOCKER_CERT_PATH=str(tmp_path), DOCKER_TLS_VERIFY="1").expect(0)
         project.run("--host", "far", DOCKER_CONFIG=str(tmp_path / "config")).expect(0)
-        assert "neither a Docker context" in project.run("--host", "near").expect(2).stderr
+
+
+def test_a_host_that_is_neither_a_context_nor_an_address(bare_project):
+    result = bare_project.matrix({"s": sh("pass a")}).run("--host", "near").expect(2)
+    assert "neither a Docker context" in result.stderr
 
 
 def test_a_failure_on_a_host_that_then_dies_is_kept(gpu_project, private_engine, second):
-    images.ensure(second.api, images.PLAIN)
     second.simulate()
     there = f"nvidia-smi -L | grep -q {second.prefix}"
     suites = {
@@ -243,9 +270,7 @@ def test_an_engine_that_has_only_cdi(private_engine, tmp_path):
             {"DOCKER_HOST": engine.host},
             {"image": images.ensure(engine.api, images.PLAIN)},
         )
-        project.matrix(
-            {"s": sh('check own test "$(nvidia-smi -L | cut -d: -f1)" = "GPU 1"', gpu=True)}
-        )
+        project.matrix({"s": sh(ON_SECOND_GPU, gpu=True)})
         project.run("--gpus", "device=1").expect(0)
 
 

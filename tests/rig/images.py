@@ -1,4 +1,4 @@
-"""Base images made from this machine's own programs and from conda-forge, so that no registry is needed."""
+"""Base images from this machine's own programs and from conda-forge, which need no registry."""
 
 import contextlib
 import io
@@ -18,8 +18,9 @@ PLAIN = "tests/plain:1"
 TOOLS = "tests/tools:1"
 TOOL_PACKAGES = ["cmake", "gtest", "make", "pytest", "pytest-xdist", "python=3.12"]
 _PROGRAMS = """
-sh bash awk basename cat chmod chown cp cut date df dirname env expr false find grep head id ln ls mkdir mkfifo
-mktemp mv od readlink rm sed seq setsid sleep sort stat tail tee touch tr true uname wc xargs yes
+sh bash awk basename cat chmod chown cp cut date df dirname env expr false find grep head id ln ls
+mkdir mkfifo mktemp mv od readlink rm sed seq setsid sleep sort stat tail tee touch tr true uname
+wc xargs yes
 """.split()  # noqa: SIM905
 _OPENED_LATER = (
     "libm.so.6",
@@ -36,9 +37,9 @@ def _add_plain(archive):
     programs = {f"usr/bin/{name}": shutil.which(name) for name in _PROGRAMS}
     needed = subprocess.run(["ldd", *programs.values()], capture_output=True, text=True).stdout
     libraries = set(re.findall(r"(/\S+) \(0x", needed))
-    libc = next(Path(each).parent for each in libraries if "/libc.so" in each)
+    libc = next(Path(path).parent for path in libraries if "/libc.so" in path)
     libraries |= {str(libc / name) for name in _OPENED_LATER}
-    for name, source in {**programs, **{each.lstrip("/"): each for each in libraries}}.items():
+    for name, source in {**programs, **{path.lstrip("/"): path for path in libraries}}.items():
         archive.add(Path(source).resolve(), name)
     add_file(archive, "etc/os-release", 'PRETTY_NAME="Test Linux 1"\n')
     add_file(archive, "etc/passwd", "root:x:0:0::/root:/bin/sh\ntester:x:1234:1234::/tmp:/bin/sh\n")

@@ -1,4 +1,4 @@
-"""A simulated NVIDIA Container Toolkit: the engine's GPU request is real, the GPUs behind it are not.
+"""A simulated NVIDIA Container Toolkit: the engine's GPU request is real, but the GPUs are not.
 
 Run as a program, this is the prestart hook that Docker calls for `--gpus`.
 """
@@ -10,9 +10,10 @@ import sys
 
 def smi_script(count, driver, cuda, capability, name, prefix="GPU-0"):
     return f"""#!/bin/sh
+visible=${{NVIDIA_VISIBLE_DEVICES:-${{CUDA_VISIBLE_DEVICES:-all}}}}
 for index in $(seq 0 {count - 1}); do
   uuid={prefix}-$index
-  case ,${{NVIDIA_VISIBLE_DEVICES:-${{CUDA_VISIBLE_DEVICES:-all}}}}, in ,all, | *,$uuid,*) ;; *) continue ;; esac
+  case ,$visible, in ,all, | *,$uuid,*) ;; *) continue ;; esac
   case $1 in
     -L) echo "GPU $index: {name} (UUID: $uuid)" ;;
     --query-gpu=*) echo "{capability}, $index, $uuid, {driver}, 16384, 16000, {name}" ;;

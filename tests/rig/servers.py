@@ -43,13 +43,20 @@ def wait_until(condition, seconds=90):
         time.sleep(0.1)
 
 
+def is_listening(family, address):
+    with socket.socket(family) as probe:
+        return probe.connect_ex(address) == 0
+
+
 class Server:
+    """A process with a folder of its own. Both go when its `with` block ends."""
+
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="rig"))  # short, because socket paths are
         self.process = None
 
     def launch(self, *command, env=None):
-        # Engines skip the proxy for loopback, so a mistake in a test cannot reach any other registry.
+        # Engines skip the proxy for loopback, so a mistake in a test reaches no other registry.
         env = {
             **(env or os.environ),
             **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{free_port()}"),
@@ -72,7 +79,21 @@ class Server:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-class Docker(Server):
+class Engine(Server):
+    """A server with Docker's API, at `host`."""
+
+    def connect(self):
+        wait_until(lambda: is_listening(socket.AF_UNIX, self.host.removeprefix("unix://")))
+        self.api = wait_until(lambda: docker.APIClient(self.host, timeout=600))
+
+    def __exit__(self, *error):
+        self.api.close()
+        super().__exit__(*error)
+
+
+class Docker(Engine):
+    """A dockerd whose GPUs are simulated."""
+
     is_private = True
 
     def __init__(self, *flags, cdi_only=False):
@@ -90,11 +111,6 @@ class Docker(Server):
             hook.unlink()
             self._describe_for_cdi()
         settings = {
-            **(
-                {"features": {"cdi": True}, "cdi-spec-dirs": [str(self.folder / "cdi")]}
-                if cdi_only
-                else {}
-            ),
             "data-root": f"{self.folder}/data",
             "exec-root": f"{self.folder}/exec",
             "pidfile": f"{self.folder}/pid",
@@ -105,6 +121,8 @@ class Docker(Server):
             "shutdown-timeout": 1,
             "containerd-namespace": self.folder.name.replace("_", "0"),
         }
+        if cdi_only:
+            settings |= {"features": {"cdi": True}, "cdi-spec-dirs": [str(self.folder / "cdi")]}
         (self.folder / "daemon.json").write_text(json.dumps(settings))
         env = {**os.environ, "PATH": f"{self.folder}:{os.environ['PATH']}:/usr/sbin:/sbin"}
         self.launch(
@@ -116,7 +134,7 @@ class Docker(Server):
             *flags,
             env=env,
         )
-        self.api = wait_until(lambda: docker.APIClient(self.host, timeout=600))
+        self.connect()
 
     def _describe_for_cdi(self):
         self.simulate(count=2)
@@ -159,7 +177,7 @@ class RunningDocker:
         self.host = os.environ.get("DOCKER_HOST", "")
 
 
-class Podman(Server):
+class Podman(Engine):
     def __init__(self):
         super().__init__()
         self.host = f"unix://{self.folder}/podman.sock"
@@ -187,7 +205,7 @@ class Podman(Server):
             self.host,
             env=env,
         )
-        self.api = wait_until(lambda: docker.APIClient(self.host, timeout=600))
+        self.connect()
 
 
 class Registry(Server):
@@ -200,7 +218,7 @@ class Registry(Server):
             json.dumps({"version": 0.1, "storage": storage, "http": {"addr": self.address}})
         )
         self.launch(program("docker-registry"), "serve", self.folder / "config")
-        wait_until(lambda: socket.create_connection(("127.0.0.1", self.port)).close() is None)
+        wait_until(lambda: is_listening(socket.AF_INET, ("127.0.0.1", self.port)))
 
 
 class Ssh(Server):
@@ -218,14 +236,17 @@ class Ssh(Server):
             f"[127.0.0.1]:{port} {(self.folder / 'host.pub').read_text()}"
         )
         (self.folder / "config").write_text(
-            f"ListenAddress 127.0.0.1:{port}\nHostKey {self.folder}/host\nAuthorizedKeysFile {self.folder}/user.pub\n"
+            f"ListenAddress 127.0.0.1:{port}\n"
+            f"HostKey {self.folder}/host\n"
+            f"AuthorizedKeysFile {self.folder}/user.pub\n"
             f"PidFile none\nStrictModes no\nUsePAM yes\nSetEnv DOCKER_HOST={engine.host}\n"
         )
         self.client_path = self.folder / "bin"
         self.client_path.mkdir()
-        options = f"-F none -i {self.folder}/user -o UserKnownHostsFile={self.folder}/known -o BatchMode=yes"
+        known_hosts = f"UserKnownHostsFile={self.folder}/known"
+        options = f"-F none -i {self.folder}/user -o {known_hosts} -o BatchMode=yes"
         (self.client_path / "ssh").write_text(f'#!/bin/sh\nexec {program("ssh")} {options} "$@"\n')
         (self.client_path / "ssh").chmod(0o755)
         Path("/run/sshd").mkdir(exist_ok=True)
         self.launch(program("sshd"), "-D", "-e", "-f", self.folder / "config")
-        wait_until(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+        wait_until(lambda: is_listening(socket.AF_INET, ("127.0.0.1", port)))

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from functools import partial
 
+from orchestrator.build import packages
 from orchestrator.build.explain import explain_build
 from orchestrator.build.outcome import Base, BuildContext, BuildFailure, Image
 from orchestrator.build.recipe import Recipe, base_by_name
@@ -31,6 +32,8 @@ class DockerBuilder:
         self._pushed: Once[None] = Once()
 
     def adapt(self, cell: Cell) -> tuple[Cell, str]:
+        if cell.settings.toolkit == "conda":
+            packages.check_toolkit(cell.cuda)
         return cell, ""
 
     def base(self, cell: Cell, context: BuildContext) -> Base:

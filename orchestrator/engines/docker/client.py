@@ -2,6 +2,7 @@
 
 import logging
 import os
+from contextlib import ExitStack
 from typing import Any
 
 import docker
@@ -33,6 +34,7 @@ class Connection:
     def __init__(self, host: str) -> None:
         self.host = host
         self._tunnel: Tunnel | None = None
+        self._to_close = ExitStack()
         try:
             self._open()
         except _NO_ANSWER as error:
@@ -57,8 +59,7 @@ class Connection:
         return self.is_unix_socket and not self.host
 
     def close(self) -> None:
-        if self._tunnel:
-            self._tunnel.close()
+        self._to_close.close()
 
     def _open(self) -> None:
         endpoint = _endpoint(self.host)
@@ -66,12 +67,17 @@ class Connection:
         self.is_unix_socket: bool = address.startswith(("unix://", "http+unix://"))
         if address.startswith("ssh://"):
             self._tunnel = Tunnel(address, _LOGIN_SECONDS)
+            self._to_close.callback(self._tunnel.close)
             endpoint = {"base_url": self._tunnel.address}
         endpoint |= {"version": API_VERSION, "max_pool_size": _POOL_SIZE}
         self.api: Any = sdk.Client(**endpoint, timeout=_FIRST_ANSWER_SECONDS)
         self.transfer_api: Any = sdk.Client(**endpoint, timeout=_TRANSFER_SECONDS)
+        self._to_close.callback(self.api.close)
+        self._to_close.callback(self.transfer_api.close)
         if self._tunnel:
             sdk.share_one_pool(self.api, self.transfer_api)
+        if self.is_unix_socket:
+            self.api.check_unix_socket()
         self.version: dict[str, Any] = self.api.version(api_version=False)
         self.api.timeout = _REQUEST_SECONDS
         oldest = self.version.get("MinAPIVersion") or API_VERSION

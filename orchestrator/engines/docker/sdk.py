@@ -1,6 +1,7 @@
 """Every use of the docker SDK's private parts. pyproject.toml caps its version for their sake."""
 
 import os
+import socket
 from typing import Any
 
 import docker
@@ -21,6 +22,12 @@ class Client(docker.APIClient):  # type: ignore[misc]
 
     def use_api_version(self, version: str) -> None:
         self._version = version
+
+    def check_unix_socket(self) -> None:
+        """Raises OSError if nothing listens. The SDK's own attempt would leave a socket open."""
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.settimeout(self.timeout)
+            probe.connect(self._custom_adapter.socket_path)
 
     def newest_info(self) -> Any:
         """`docker info` in the engine's newest API, since older ones leave out CDI devices."""

@@ -37,6 +37,7 @@ class Tunnel:
         return one_line(self._errors.read_text(encoding="utf-8", errors="replace"))
 
     def close(self) -> None:
+        self._listener.close()
         for client in self._clients:
             client.kill()
             client.wait()
@@ -44,7 +45,10 @@ class Tunnel:
 
     def _serve(self) -> None:
         while True:
-            connection, _ = self._listener.accept()
+            try:
+                connection, _ = self._listener.accept()
+            except OSError:  # it was closed
+                return
             with connection:
                 self._log_in(connection)
             time.sleep(_SECONDS_BETWEEN_LOGINS)
