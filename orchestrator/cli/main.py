@@ -1,17 +1,20 @@
 """The `orchestrate` command: the one place that turns errors into messages and exit codes."""
 
+import copy
 import gc
 import importlib
 import os
 import sys
+from contextlib import suppress
 
 import click
 
-from orchestrator.cli import signals
+from orchestrator.cli import verbosity
+from orchestrator.support import signals
 from orchestrator.support.errors import OrchestrateError, Signalled
-from orchestrator.support.text import printable
 
-# Each is a module of this package that holds a click command of the same name.
+# Each is a module of this package that holds a click command of the same name. It imports
+# its work from commands/ only when it is called, so that `--help` starts quickly.
 COMMANDS = (
     "run",
     "plan",
@@ -29,15 +32,17 @@ COMMANDS = (
 
 
 class Commands(click.Group):
+    """Loads a command only when it is named, and gives each the `-v` flag."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(
-            importlib.import_module(f"orchestrator.cli.{cmd_name}"), cmd_name
-        )
+        module = importlib.import_module(f"orchestrator.cli.{cmd_name}")
+        command: click.Command = copy.copy(getattr(module, cmd_name))
+        command.params = [*command.params, verbosity.verbose_option()]
         return command
 
 
@@ -46,7 +51,7 @@ class Commands(click.Group):
 )
 @click.version_option(package_name="cuda-orchestrate")
 def orchestrate() -> None:
-    """Run CUDA test suites across toolkits, drivers and GPUs, and see what breaks where, and why."""
+    """Run CUDA test suites across toolkits, drivers and GPUs: see what breaks where, and why."""
 
 
 def exit_code() -> int:
@@ -61,21 +66,28 @@ def exit_code() -> int:
     except Signalled as signal:
         return signal.exit_code
     except (OrchestrateError, OSError) as error:
-        click.echo(f"error: {printable(str(error))}", err=True)
+        _complain(str(error))
         return getattr(error, "exit_code", 3)
     except Exception:
         import traceback
 
-        traceback.print_exc()
-        click.echo("error: an internal error; please report it with the lines above", err=True)
+        _complain(f"an internal error; please report it with these lines\n{traceback.format_exc()}")
         return 3
+
+
+def _complain(message: str) -> None:
+    from orchestrator.report.terminal.output import say
+
+    say(f"error: {message}", err=True)
 
 
 def main() -> None:
     gc.set_threshold(100_000)  # imports and results make many objects, and few cycles
     signals.install()
+    verbosity.show_warnings()
     code = exit_code()
-    sys.stdout.flush()
-    sys.stderr.flush()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):  # whoever read it has gone
+            stream.flush()
     # Threads of an interrupted pull or download cannot be joined, and nothing needs them.
     os._exit(code)

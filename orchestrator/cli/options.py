@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from orchestrator.matrix.load import Matrix
+    from orchestrator.commands.request import MatrixRequest
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -78,11 +78,15 @@ def matrix_options(command: F) -> F:
     return command
 
 
-def load(given: dict[str, Any], toolkits: tuple[str, ...] = ()) -> "Matrix":
+def matrix_request(given: dict[str, Any]) -> "MatrixRequest":
     """`given` holds the values of `matrix_options`."""
-    from orchestrator.matrix.load import Choices, load_matrix
+    from orchestrator.commands.request import MatrixRequest
+    from orchestrator.matrix.choices import Choices
 
     flags = {name: value for name, value in given.items() if value not in (None, ())}
     path = flags.pop("path")
-    only, cells, suites = (flags.pop(name, ()) for name in ("only", "cells", "suites"))
-    return load_matrix(path, Choices(flags, only, cells, suites, toolkits))
+    only = flags.pop("only", ())
+    cells = flags.pop("cells", ())
+    suites = flags.pop("suites", ())
+    choices = Choices(flags=flags, only=only, cells=cells, suites=suites)
+    return MatrixRequest(path=path, choices=choices)

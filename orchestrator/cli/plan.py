@@ -1,8 +1,10 @@
+"""The flags of `orchestrate plan`."""
+
 from typing import Any
 
 import click
 
-from orchestrator.cli.options import load, matrix_options
+from orchestrator.cli.options import matrix_options, matrix_request
 
 
 @click.command()
@@ -20,29 +22,11 @@ from orchestrator.cli.options import load, matrix_options
 )
 def plan(style: str, driver: str | None, gpu: str | None, **given: Any) -> None:
     """Show the cells, their images and their driver verdicts. Pulls and builds nothing."""
-    import json
-
-    from orchestrator.execution import planning
-    from orchestrator.report.terminal import print_table, say
+    from orchestrator.commands import plan as command
 
     if gpu and not driver:
         raise click.UsageError("--gpu needs --driver")
-    matrix = load(given)
     if style == "github":
-        click.echo(json.dumps(planning.github_matrix(matrix), separators=(",", ":")))
-        return
-    cells, notes = planning.describe(matrix, planning.imagined(driver, gpu) if driver else None)
-    if style == "json":
-        click.echo(json.dumps({"cells": cells}, indent=2))
+        command.github_matrix(matrix_request(given))
     else:
-        columns = ("id", "image", "arch", "verdict")
-        rows = [
-            [
-                *(cell[key] for key in columns),
-                "; ".join(filter(None, [cell["reason"], cell["note"]])),
-            ]
-            for cell in cells
-        ]
-        print_table(["cell", *columns[1:], "why"], rows)
-    for note in notes:
-        say(f"note: {note}", err=True)
+        command.plan(matrix_request(given), as_json=style == "json", driver=driver, gpu=gpu)

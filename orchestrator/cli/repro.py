@@ -1,9 +1,11 @@
+"""The flags of `orchestrate repro`."""
+
 from pathlib import Path
 from typing import Any
 
 import click
 
-from orchestrator.cli.options import load, matrix_options
+from orchestrator.cli.options import matrix_options, matrix_request
 
 
 @click.command()
@@ -21,17 +23,6 @@ from orchestrator.cli.options import load, matrix_options
 @click.option("--out", type=click.Path(path_type=Path), default="repro", show_default=True)
 def repro(pattern: str, folder: Path, out: Path, **given: Any) -> None:
     """Write a folder that shows one failure with plain docker, for a bug report."""
-    from orchestrator.project.repro import find_failure, write_repro
-    from orchestrator.report.terminal import say
-    from orchestrator.results.store import load_run
+    from orchestrator.commands import repro as command
 
-    run = load_run(folder)
-    chosen = {cell.id for cell in load(given).cells} if given["only"] or given["cells"] else set()
-    failure = find_failure(run, pattern, chosen)
-    if run.cells and failure.bad.environment.engine == "local":
-        given["toolkit"] = "conda"
-    command = write_repro(failure, run, load(given | {"only": (), "cells": (), "suites": ()}), out)
-    say(
-        f"Wrote {out}: {failure.row.id} on {failure.bad.id}. It holds the suite's sources, so look before you share it."
-    )
-    say(f"In that folder, run: {command}")
+    command.repro(matrix_request(given), pattern, folder, out)

@@ -1,3 +1,5 @@
+"""`orchestrate schema`."""
+
 import click
 
 

@@ -54,6 +54,7 @@ class Description:
 
     summary: str
     storage: Path | None = None  # where it keeps images, if that is on this machine
+    has_containers: bool = True  # without them, `init` writes no `image` or `setup`
 
 
 class Builder(Protocol):

@@ -86,7 +86,9 @@ class Recorder:
 
     def capture_files(self) -> dict[TestKey, str]:
         """Where the framework has kept the output of the tests that are still running."""
-        return {key: test.capture_files for key, test in self._running.items() if test.capture_files}
+        return {
+            key: test.capture_files for key, test in self._running.items() if test.capture_files
+        }
 
     def close(self, ending: Ending) -> Transcript:
         finished = self._finished

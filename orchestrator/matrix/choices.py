@@ -20,7 +20,7 @@ _BETWEEN_CONDITIONS = re.compile(r",(?=[A-Za-z_][\w-]*[=<>])")
 _CONDITION = re.compile(r"(?P<axis>[\w-]+)(?:=|(?=[<>!]))(?P<wanted>.+)", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Choices:
     """The command line's part in a matrix. An empty choice chooses everything."""
 

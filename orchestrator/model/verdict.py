@@ -14,7 +14,7 @@ _PROBLEMS_IN_A_REASON = 5
 
 # With the wrong toolkit or driver, passes and failures alike prove nothing.
 VOIDING = frozenset({ProblemKind.WRONG_TOOLKIT, ProblemKind.WRONG_DRIVER, ProblemKind.WRONG_AXIS})
-_FAILURES = frozenset(
+FAILURES = frozenset(
     {
         ProblemKind.CRASH,
         ProblemKind.TIMEOUT,
@@ -24,7 +24,12 @@ _FAILURES = frozenset(
     }
 )
 _LEFT_OUT = frozenset(
-    {ProblemKind.NOT_SELECTED, ProblemKind.NO_TEST_MATCHES, ProblemKind.GPU_NOT_WANTED, ProblemKind.INTERRUPTED}
+    {
+        ProblemKind.NOT_SELECTED,
+        ProblemKind.NO_TEST_MATCHES,
+        ProblemKind.GPU_NOT_WANTED,
+        ProblemKind.INTERRUPTED,
+    }
 )
 _ABOUT_SKIPS = frozenset({ProblemKind.SKIPPED_FOR_NO_GPU, ProblemKind.MOSTLY_SKIPPED})
 _FROM_OUTCOMES = frozenset({ProblemKind.NO_TESTS, ProblemKind.ALL_SKIPPED, ProblemKind.TESTS_LOST})
@@ -47,7 +52,7 @@ def verdict(outcomes: Collection[Outcome], problems: Sequence[Problem], policy: 
         return Status.ERROR
     if ProblemKind.BUILD_FAILED in kinds:
         return Status.BUILD_FAILED
-    if kinds & _FAILURES or _a_test_failed(outcomes, policy):
+    if kinds & FAILURES or _a_test_failed(outcomes, policy):
         return Status.FAILED
     if kinds - _LEFT_OUT - {ProblemKind.MOSTLY_SKIPPED}:
         return Status.ERROR

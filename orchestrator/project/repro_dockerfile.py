@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from orchestrator.build import packages
 from orchestrator.build.recipe import TOOLKIT, Recipe
 from orchestrator.harness import sanitizers
-from orchestrator.harness.frameworks.registry import framework_for
+from orchestrator.harness.frameworks.registry import FRAMEWORKS
 from orchestrator.matrix.settings import Suite
 from orchestrator.model.results import TestKey
 from orchestrator.session import repro_scripts
+from orchestrator.session.command import command_script, file_writes
 from orchestrator.session.shell import exports
 from orchestrator.support import templates, versions
 
@@ -88,10 +89,8 @@ def _test_script(recipe: Recipe, suite: Suite, test: TestKey | None) -> str:
         return repro_scripts.SAY_IT_BUILDS
     wrapper = sanitizers.wrapper(recipe.cell.sanitizer(suite))
     if suite.framework:
-        test_files = [posixpath.relpath(name, suite.workdir) for name in recipe.sources.paths]
-        framework = framework_for(suite.framework)
-        one_test = framework.command_for_one(suite.run, test.classname, test.name, test_files)
-        command = repro_scripts.wrapped(wrapper, one_test)
+        one_test = FRAMEWORKS[suite.framework].one_test(suite.run, test, repro_scripts.RESULTS_DIR)
+        command = file_writes(one_test.files) + command_script(one_test, wrapper)
     else:
         command = repro_scripts.judged_by_junit(wrapper, suite.run, suite.junit, test)
     folder = posixpath.join(_SOURCES, suite.workdir)

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from orchestrator.matrix.values import split_assignments
+from orchestrator.matrix.shell_syntax import split_assignments
 from orchestrator.session.shell import exports
 
 
@@ -40,7 +40,9 @@ def command_script(command: Command, wrapper: tuple[str, ...] = ()) -> str:
 
 def file_writes(files: Mapping[str, str]) -> str:
     """Writes each file. `printf` is built into the shell, so no limit on arguments applies."""
-    lines = [f"printf %s {shlex.quote(text)} >{shlex.quote(path)}\n" for path, text in files.items()]
+    lines = [
+        f"printf %s {shlex.quote(text)} >{shlex.quote(path)}\n" for path, text in files.items()
+    ]
     return "".join(lines)
 
 
@@ -56,6 +58,7 @@ def interactive_script(
 ) -> str:
     """Opens a shell, or runs one command, where a suite's tests would start."""
     lines = [
+        'export JOBS="${JOBS:-$(nproc 2>/dev/null || echo 1)}"',
         exports(variables),
         'export RESULTS_DIR="$(mktemp -d)"',
         f"cd {shlex.quote(folder)}",

@@ -37,13 +37,6 @@ def in_folder(folder: str, commands: Iterable[str]) -> str:
     return "\n".join([f"cd {shlex.quote(folder)}", *commands])
 
 
-def wrapped(wrapper: Sequence[str], command: str) -> str:
-    """Runs any shell text under a program such as compute-sanitizer, if there is one."""
-    if not wrapper:
-        return command
-    return shlex.join([*wrapper, "/bin/sh", "-ec", command])
-
-
 def judged_by_junit(wrapper: Sequence[str], run: str, junit: Iterable[str], test: TestKey) -> str:
     """Runs a whole suite, and exits by one test's entry in its JUnit files.
 

@@ -19,11 +19,13 @@ from orchestrator.session.exit import Exit
 from orchestrator.session.framing import DATA, Frame, Framing
 from orchestrator.support import limits
 from orchestrator.support.cancellation import POLL_SECONDS, Cancellation
-from orchestrator.support.errors import EngineError, EngineLost
+from orchestrator.support.errors import EngineError, EngineLost, Interrupted
 
 QUERY_SECONDS = 300
 _SECONDS_TO_STOP = 30
 _SECONDS_BETWEEN_KILLS = 1
+# After an interrupt the session may still answer, so that finished results can be fetched.
+_SECONDS_AFTER_CANCELLING = 2
 _CHUNKS_BUFFERED = 64
 _END = "end"
 _WORKER = "worker"
@@ -57,6 +59,7 @@ class Shell:
         self._chunks: queue.Queue[tuple[int, bytes] | None] = queue.Queue(_CHUNKS_BUFFERED)
         self._worker_pid = ""
         self._is_closed = False
+        self._cancelled_at: float | None = None
         threading.Thread(target=self._receive_chunks, daemon=True).start()
         self._send(f"echo {self._framing.token} {_WORKER} $$ >&2")
         self._send(f"mkdir -p {shlex.quote(self.scratch)}/results")
@@ -166,8 +169,16 @@ class Shell:
                 self._chunks.put(chunk, timeout=POLL_SECONDS)
                 return
 
+    def _give_up_if_long_cancelled(self) -> None:
+        if not self._cancellation.is_cancelled:
+            return
+        self._cancelled_at = self._cancelled_at or time.monotonic()
+        if time.monotonic() - self._cancelled_at > _SECONDS_AFTER_CANCELLING:
+            raise Interrupted
+
     def _next_frames(self, wanted_stream: int) -> list[Frame]:
         """What arrives on one stream within a moment, which may be nothing."""
+        self._give_up_if_long_cancelled()
         try:
             chunk = self._chunks.get(timeout=POLL_SECONDS)
         except queue.Empty:

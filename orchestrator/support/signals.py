@@ -1,6 +1,7 @@
 """The first SIGINT or SIGTERM unwinds the main thread. Later ones wait for the clean-up."""
 
 import signal
+from typing import Self
 
 from orchestrator.support.errors import Signalled
 
@@ -28,3 +29,19 @@ def _do_nothing(number: int, frame: object) -> None:
 def _unwind(number: int, frame: object) -> None:
     ignore()
     raise Signalled(number)
+
+
+class Interruptible:
+    """A block that a signal may end. What follows it runs all the same, and no signal ends that."""
+
+    def __init__(self) -> None:
+        self.exit_code: int | None = None  # that of the signal, if one came
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        ignore()
+        if isinstance(error, Signalled):
+            self.exit_code = error.exit_code
+        return self.exit_code is not None

@@ -45,3 +45,8 @@ def in_parallel(
 def together(*steps: Callable[[], object]) -> None:
     """Runs the steps side by side."""
     in_parallel(lambda step: step(), steps)
+
+
+def in_background(work: Callable[[], object]) -> None:
+    """Starts work that nobody waits for."""
+    threading.Thread(target=work, daemon=True).start()

@@ -12,7 +12,9 @@ from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.errors import EngineLost
 
 _CONDA_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
-_DESCRIPTION = Description(summary="local: no containers, toolkits from conda-forge")
+_DESCRIPTION = Description(
+    summary="local: no containers, toolkits from conda-forge", has_containers=False
+)
 
 
 def open_local(cancellation: Cancellation, *, jobs: int | None) -> Engine:

@@ -2,9 +2,8 @@
 
 import json
 import re
-from pathlib import Path
-from collections.abc import Sequence
 from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 from typing import ClassVar
 
 from orchestrator.harness.events import Event, Listed, Printed

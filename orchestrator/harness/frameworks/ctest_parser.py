@@ -1,10 +1,9 @@
 """Reads `ctest --verbose`. Each test is a process already, so CTest's own verdicts mostly stand."""
 
 import re
-from pathlib import Path
-from collections.abc import Sequence
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from orchestrator.harness import sanitizers
 from orchestrator.harness.events import (

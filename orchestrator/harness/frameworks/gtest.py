@@ -1,10 +1,9 @@
 """GoogleTest: the commands that list and select its tests."""
 
 import re
-from pathlib import Path
-from collections.abc import Sequence
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import ClassVar
 
 from orchestrator.harness.events import Event, Listed, Printed

@@ -1,10 +1,9 @@
 """Reads the console and the XML reports of a GoogleTest process."""
 
 import re
-from pathlib import Path
-from collections.abc import Sequence
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from orchestrator.harness.events import (
     Began,

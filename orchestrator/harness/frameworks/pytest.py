@@ -3,9 +3,8 @@
 import json
 import re
 import secrets
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from collections.abc import Sequence
-from collections.abc import Collection, Iterable, Iterator
 from typing import Any, ClassVar
 
 from orchestrator.harness.events import (

@@ -38,9 +38,9 @@ class Blame:
             # If a test closes the console, it seems to be running when a later one dies.
             may_be_misread = origin.announces_tests and not origin.finished
             may_be_misread &= self._turns.framework.tests_share_a_process
-            if has_company and (_is_device_fault(fault) or fault.is_ambiguous):
-                self._explain(fault)
-            elif (has_company or may_be_misread) and self._take_trial(fault.key):
+            if (has_company and (_is_device_fault(fault) or fault.is_ambiguous)) or (
+                (has_company or may_be_misread) and self._take_trial(fault.key)
+            ):
                 self._explain(fault)
 
     def try_failures_alone(self) -> None:

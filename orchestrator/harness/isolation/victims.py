@@ -23,7 +23,11 @@ def after_poison(process: Transcript) -> dict[TestKey, Result]:
     for results in process.by_worker():
         is_poisoned = False
         for result in results:
-            if is_poisoned and result.outcome is not Outcome.PASSED and not result.is_always_skipped:
+            if (
+                is_poisoned
+                and result.outcome is not Outcome.PASSED
+                and not result.is_always_skipped
+            ):
                 tainted[result.key] = result
             is_poisoned |= result.poisons
     return tainted

@@ -1,0 +1,89 @@
+"""`run`, the main job: load, connect, plan, schedule, conclude, publish."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from orchestrator.analysis.conclude import conclude
+from orchestrator.analysis.diff import gated_exit_code
+from orchestrator.analysis.narrow import narrowed, selection_of
+from orchestrator.commands.request import MatrixRequest
+from orchestrator.commands.stages import WorkOptions, connect_to_hosts, showing_progress
+from orchestrator.matrix.load import Matrix
+from orchestrator.model.results import Run
+from orchestrator.planning.plan import make_plan
+from orchestrator.report.publish import publish
+from orchestrator.results.folder import open_folder
+from orchestrator.results.masking import masked_run
+from orchestrator.results.store import load_run
+from orchestrator.scheduling.board import Board
+from orchestrator.scheduling.cells import run_cell
+from orchestrator.scheduling.inputs import secrets_of
+from orchestrator.scheduling.schedule import schedule
+from orchestrator.support.signals import Interruptible
+from orchestrator.support.threads import together
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRequest:
+    """All that `orchestrate run` was told."""
+
+    matrix: MatrixRequest
+    options: WorkOptions
+    out: Path | None = None
+    baseline: Path | None = None
+    fails_only_on_regressions: bool = False
+
+
+def run(request: RunRequest) -> int:
+    """Gives the exit code. A report is written even if the run is interrupted."""
+    started = datetime.now(UTC)
+    clock = time.monotonic()
+    options = request.options
+
+    matrix = request.matrix.load()
+    baseline = _load_baseline(request, matrix)
+    board = Board(matrix)
+    protected = [*matrix.inputs, *filter(None, [request.baseline])]
+
+    with open_folder(request.out, protected, options.resume) as folder, ExitStack() as engines:
+        with Interruptible() as work:
+            connection = engines.enter_context(connect_to_hosts(matrix, jobs=options.jobs))
+            plan = make_plan(matrix, connection.hosts)  # `orchestrate plan` prints exactly this
+            with showing_progress(plan, matrix, connection, folder, options) as inputs:
+                schedule(plan, run_cell, inputs, board)
+
+        result = conclude(
+            board.columns(),
+            matrix.known_issues,
+            baseline,
+            mask=partial(masked_run, secrets=secrets_of(matrix)),
+            matrix=str(matrix.path),
+            started=started.isoformat(timespec="seconds"),
+            seconds=time.monotonic() - clock,
+            interrupted=work.exit_code is not None,
+            selection=selection_of(matrix.choices.suites, options.tests),
+        )
+        exit_code = work.exit_code or _exit_code(result, request)
+        together(engines.close, lambda: publish(result, folder, exit_code))
+    return exit_code
+
+
+def _load_baseline(request: RunRequest, matrix: Matrix) -> Run | None:
+    """Narrowed as this run is, so that what was not asked for has not vanished."""
+    if request.baseline is None:
+        return None
+    choices = matrix.choices
+    return narrowed(
+        load_run(request.baseline),
+        lambda cell: choices.take(cell.id, cell.axes),
+        choices.suites,
+        request.options.tests,
+    )
+
+
+def _exit_code(result: Run, request: RunRequest) -> int:
+    return gated_exit_code(result) if request.fails_only_on_regressions else result.exit_code
