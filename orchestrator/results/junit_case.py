@@ -60,9 +60,10 @@ def _seconds(text: str) -> float:
 
 def _result(element: Element) -> _Result:
     """Settles the common passes and skips, and leaves the rest to `_result_in_full`."""
-    claimed = _outcome_in_attributes(element.attrib)
-    if claimed is not None:
-        return _result_in_full(element, claimed)
+    if not _OUTCOME_ATTRIBUTES.isdisjoint(element.attrib):
+        claimed = _outcome_in_attributes(element.attrib)
+        if claimed is not None:
+            return _result_in_full(element, claimed)
     if len(element) == 0 and _never_started(element):
         return Outcome.SKIPPED, skip_detail(_NEVER_STARTED)
     if len(element) == 1 and element[0].tag == "skipped":
@@ -70,7 +71,7 @@ def _result(element: Element) -> _Result:
         return Outcome.SKIPPED, skip_detail(skip.get("message", ""), skip.text or "")
     for child in element:
         if child.tag not in _TAGS_OF_A_PASS:
-            return _result_in_full(element, claimed)
+            return _result_in_full(element, claimed=None)
     return _PLAIN_PASS
 
 

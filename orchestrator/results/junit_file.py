@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from operator import attrgetter
+from operator import itemgetter
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -17,7 +17,7 @@ from orchestrator.support import limits
 from orchestrator.support.text import count, shorten
 
 _RETESTITEMS_ID = f"properties/property[@name='{dialects.RETESTITEMS_ID_PROPERTY}']"
-_NAMES = attrgetter("classname", "name")
+_CLASSNAME_AND_NAME = itemgetter(0, 1)  # of a `Case`, and faster than its attributes
 
 # Entries of one name and one scope are the same test. The scope is pytest's <testsuite>, or the
 # id that ReTestItems gives a test. Other producers have none: each of their entries is a test.
@@ -141,7 +141,7 @@ class _Entries:
     def join_repeats(self) -> None:
         """Leaves one entry for each test, in the place of its first."""
         has_scopes = self._scopes.count(None) < len(self._scopes)
-        if not has_scopes or len(set(map(_NAMES, self.cases))) == len(self.cases):
+        if not has_scopes or len(set(map(_CLASSNAME_AND_NAME, self.cases))) == len(self.cases):
             return
         positions_by_test: dict[object, list[int]] = {}
         for position, (case, scope) in enumerate(zip(self.cases, self._scopes, strict=True)):

@@ -36,7 +36,8 @@ _PYTEST_ERROR_LINE = re.compile(r"^E {3,}(.*)", re.MULTILINE)
 _PYTHON_FRAME = re.compile(r'^( +)File ".*", line [0-9]+.*\n(?:\1 .*\n)*', re.MULTILINE)
 _PYTHON_TRACEBACK = "Traceback (most recent call last):\n"
 # An excerpt with numbered lines, as Jest, Vitest and compilers print: `> 12 | f(x)`, `   | ^`.
-_NUMBERED_SOURCE = re.compile(r"^ *>? *[0-9]+ ?\|.*\n?(?: *\| *[\^~]+ *\n?)?", re.MULTILINE)
+_NUMBERED_SOURCE = re.compile(r"^ *(?:> *)?[0-9]+ ?\|.*\n?(?: *\| *[\^~]+ *\n?)?", re.MULTILINE)
+_POINTER_INTO_SOURCE = re.compile(r"^ *(?:> *[0-9]+ ?\||\| *\^)", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,7 +82,9 @@ def message_of(text: ResultText) -> str:
 def _without_source(body: str) -> str:
     if error_lines := _PYTEST_ERROR_LINE.findall(body):
         return "\n".join(error_lines).strip()
-    return _NUMBERED_SOURCE.sub("", _without_python_frames(body)).strip()
+    if _POINTER_INTO_SOURCE.search(body):
+        body = _NUMBERED_SOURCE.sub("", body).strip()
+    return _without_python_frames(body)
 
 
 def _without_python_frames(text: str) -> str:

@@ -9,11 +9,11 @@ from orchestrator.model.results import Case
 def local_ids(cases: Sequence[Case]) -> list[str]:
     """Each test's id without its suite: `CLASSNAME.NAME`, or whichever of the two it has."""
     ids = []
-    for classname, name, _, _, _ in cases:
-        if classname and name:
-            ids.append(f"{classname}.{name}")
+    for case in cases:
+        if case.classname and case.name:
+            ids.append(f"{case.classname}.{case.name}")
         else:
-            ids.append(classname or name)
+            ids.append(case.classname or case.name)
     return ids
 
 

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from orchestrator.model.outcomes import Outcome, Status
-from orchestrator.model.results import Case, Column, Detail, Row, Run
+from orchestrator.model.results import Case, Column, Row, Run
 from orchestrator.results.junit_names import keep_apart, local_ids
 from orchestrator.support.versions import natural_key
 
 _NEVER_STARTED = frozenset({Status.BUILD_FAILED, Status.INCOMPATIBLE, Status.NOT_RUN})
+_CLASSNAME = attrgetter("classname")
+_NAME = attrgetter("name")
 _OUTCOME = attrgetter("outcome")
 _SECONDS = attrgetter("seconds")
 
@@ -40,51 +42,61 @@ def line_up(columns: Sequence[Column]) -> list[Row]:
 
 
 def _rows_of_suite(suite: str, columns: Sequence[Column]) -> list[Row]:
-    first_seen: dict[str, Case] = {}
-    details: dict[str, dict[int, Detail]] = {}
-    cases_by_column: list[list[Case]] = []
-    for index, column in enumerate(columns):
-        cases = _cases_by_id(column.cases.get(suite, ()))
-        for local_id, case in cases.items():
-            if case.detail is not None:
-                details.setdefault(local_id, {})[index] = case.detail
-        if not cases.keys() <= first_seen.keys():
-            for local_id, case in cases.items():
-                first_seen.setdefault(local_id, case)
-        cases_by_column.append(_in_order(cases, list(first_seen), _placeholder(column, suite)))
-
+    tests = _TestOrder()
+    cases_by_column = []
+    for column in columns:
+        cases = column.cases.get(suite, ())
+        cases_by_column.append(tests.arranged(cases, _placeholder(column, suite)))
     for column, lined_up in zip(columns, cases_by_column, strict=True):
-        found_in_later_columns = len(first_seen) - len(lined_up)
+        found_in_later_columns = len(tests.names) - len(lined_up)
         lined_up += [_placeholder(column, suite)] * found_in_later_columns
 
-    outcomes_by_test = zip(*(map(_OUTCOME, cases) for cases in cases_by_column), strict=True)
-    seconds_by_test = zip(*(map(_SECONDS, cases) for cases in cases_by_column), strict=True)
     rows = []
-    for local_id, case in first_seen.items():
+    for across in zip(tests.classnames, tests.names, *cases_by_column, strict=True):
+        classname, name, *cases = across
+        details = {}
+        for index, case in enumerate(cases):
+            if case.detail is not None:
+                details[index] = case.detail
         row = Row(
             suite=suite,
-            classname=case.classname,
-            name=case.name,
-            outcomes=next(outcomes_by_test),
-            seconds=next(seconds_by_test),
-            details=details.get(local_id, {}),
+            classname=classname,
+            name=name,
+            outcomes=tuple(map(_OUTCOME, cases)),
+            seconds=tuple(map(_SECONDS, cases)),
+            details=details,
         )
         rows.append(row)
     return rows
 
 
-def _cases_by_id(cases: Sequence[Case]) -> dict[str, Case]:
-    by_id = dict(zip(local_ids(cases), cases, strict=True))
-    if len(by_id) == len(cases):
-        return by_id
-    renamed = keep_apart(cases)
-    return dict(zip(local_ids(renamed), renamed, strict=True))
+class _TestOrder:
+    """The tests of one suite, in the order in which the columns first showed them."""
 
+    def __init__(self) -> None:
+        self.classnames: list[str] = []
+        self.names: list[str] = []
+        self._position_by_id: dict[str, int] = {}
 
-def _in_order(cases: dict[str, Case], ids: list[str], placeholder: Case) -> list[Case]:
-    if list(cases) == ids:  # cells mostly list the same tests in the same order
-        return list(cases.values())
-    return [cases.get(local_id, placeholder) for local_id in ids]
+    def arranged(self, cases: Sequence[Case], placeholder: Case) -> list[Case]:
+        """A column's case for each test so far. Its new tests are added at the end."""
+        same_names = list(map(_NAME, cases)) == self.names
+        if same_names and list(map(_CLASSNAME, cases)) == self.classnames:
+            return list(cases)  # as in most columns
+        ids = local_ids(cases)
+        if len(set(ids)) < len(ids):
+            cases = keep_apart(cases)
+            ids = local_ids(cases)
+        arranged = [placeholder] * len(self.names)
+        for local_id, case in zip(ids, cases, strict=True):
+            position = self._position_by_id.setdefault(local_id, len(arranged))
+            if position < len(arranged):
+                arranged[position] = case
+            else:
+                arranged.append(case)
+                self.classnames.append(case.classname)
+                self.names.append(case.name)
+        return arranged
 
 
 def _placeholder(column: Column, suite_name: str) -> Case:
