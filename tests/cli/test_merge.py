@@ -258,9 +258,23 @@ def test_bad_input(merge, capfd, arguments, out, message):
 def test_merge_needs_no_engine(tmp_path):
     script = """
 import sys
-sys.modules.update(dict.fromkeys(["docker", "rattler", "kubernetes", "orchestrator.engines", "pty", "resource"]))
+for name in ("docker", "rattler", "kubernetes", "orchestrator.engines", "pty", "resource"):
+    sys.modules[name] = None
 from orchestrator.cli.main import main
 main()
 """
     arguments = ["merge", junit(tmp_path / "a.xml", t=True), "--out", tmp_path / "out"]
     assert subprocess.run([sys.executable, "-c", script, *arguments], env={}).returncode == 0
+
+
+def test_a_damaged_checkpoint_of_a_killed_run_is_named(tmp_path):
+    with open_folder(tmp_path / "killed", []) as folder:
+        save_column(folder, column("12", case("t")), "x")
+        damaged = folder.file("cells", "cuda13", "cell.json")
+        damaged.write_text('{"format":')
+    arguments = ["merge", folder.path, "--out", tmp_path / "out"]
+    done = subprocess.run(
+        [sys.executable, "-m", "orchestrator", *arguments], capture_output=True, text=True
+    )
+    assert done.returncode == 3
+    assert f"{damaged} is damaged" in done.stderr

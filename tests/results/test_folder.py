@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.results.folder import MARKER, open_folder
+from orchestrator.results.folder import MARKER, open_folder, own_files
 from orchestrator.support.errors import InputError
 
 
@@ -118,3 +118,41 @@ with open_folder(pathlib.Path("out"), []) as folder:
     assert visible(out) == ["cells/b/s.log"]
     with open_folder(out, []):
         assert visible(out) == []
+
+
+@pytest.mark.parametrize("name", ["test_bad.py", "deep/er/test_bad.py", ".env"])
+def test_a_folder_of_other_files_is_refused_untouched(name):
+    file = Path("gpu", name)
+    file.parent.mkdir(parents=True)
+    file.touch()
+    before = set(Path("gpu").rglob("*"))
+    with pytest.raises(InputError, match=f"{name} was not written"), open_folder(Path("gpu"), []):
+        pass
+    assert set(Path("gpu").rglob("*")) == before
+
+
+def test_a_folder_with_only_placeholders_is_empty():
+    Path("new/empty").mkdir(parents=True)
+    Path("new/.gitkeep").touch()
+    with open_folder(Path("new"), []):
+        assert ".gitkeep" not in own_files(Path("new"))
+
+
+def test_a_folder_of_runs_holds_no_other_files():
+    with open_folder(None, []) as folder:
+        folder.file("report.md").touch()
+    with open_folder(Path("orchestrate-results"), []):
+        assert (folder.path / "report.md").exists()
+
+
+def test_own_files_are_the_top_level_names_that_were_written(out):
+    (out / "test_mine.py").touch()
+    (out / ".report.html.0123abcd.partial").touch()
+    assert {path.name for path in out.iterdir()} - own_files(out) == {"test_mine.py"}
+    assert "test_mine.py" not in own_files(out)
+
+
+@pytest.mark.parametrize("name", [".", "missing", "results.json"])
+def test_any_other_folder_has_no_own_files(name):
+    Path("results.json").touch()
+    assert own_files(Path(name)) == frozenset()

@@ -28,19 +28,15 @@ def outcomes(report):
     return [(case.name, case.outcome) for case in report.cases]
 
 
-@pytest.mark.skipif(
-    not CORPUS.is_dir(), reason="the corpus of real producers' files is not beside the checkout"
-)
-def test_real_producers():
-    for name, expected in json.loads((CORPUS / "expected.json").read_text()).items():
-        report = read_junit([CORPUS / name])
-        counts = Counter(
-            "passed" if case.outcome == "flaky" else case.outcome for case in report.cases
-        )
-        assert counts == Counter(
-            {key: value for key, value in expected.items() if key != "note"}
-        ), name
-        assert bool(report.problems) == ("interrupted" in name), name
+@pytest.mark.parametrize("file", sorted(CORPUS.glob("*.xml")), ids=lambda file: file.stem)
+def test_real_producers(file):
+    """Skipped unless the corpus of real producers' files is beside the checkout."""
+    expected = json.loads((CORPUS / "expected.json").read_text())[file.name]
+    expected.pop("note", None)
+    report = read_junit([file])
+    counts = Counter(case.outcome.replace("flaky", "passed") for case in report.cases)
+    assert counts == Counter(expected)
+    assert bool(report.problems) == ("interrupted" in file.name)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +69,8 @@ def test_real_producers():
 )
 def test_dialects(read, attributes, children, outcome):
     report = read(
-        f'<testsuite><testcase classname="t" name="t" {attributes}>{children}</testcase></testsuite>'
+        f'<testsuite><testcase classname="t" name="t" {attributes}>{children}</testcase>'
+        "</testsuite>"
     )
     assert (outcomes(report), report.problems) == ([("t", outcome)], [])
 
@@ -112,7 +109,10 @@ def test_a_fault_outside_any_test_takes_its_suites_name(read, fault):
 
 
 def test_a_failure_keeps_its_place_and_all_its_output(read):
-    children = '<failure message="k.cu:7&#10;bad">one</failure><failure>two</failure><system-err>said</system-err>'
+    children = (
+        '<failure message="k.cu:7&#10;bad">one</failure><failure>two</failure>'
+        "<system-err>said</system-err>"
+    )
     detail = (
         read(f'<testsuite><testcase name="t">{children}</testcase></testsuite>').cases[0].detail
     )
@@ -183,7 +183,8 @@ def test_repeats_across_files_are_not_attempts_and_ignore_the_order_given(read, 
 
 def test_suite_names_tell_repeats_apart(read):
     report = read(
-        f'<testsuites><testsuite name="x">{PASS}</testsuite><testsuite name="y">{PASS}</testsuite></testsuites>'
+        f'<testsuites><testsuite name="x">{PASS}</testsuite>'
+        f'<testsuite name="y">{PASS}</testsuite></testsuites>'
     )
     assert [case.name for case in report.cases] == ["a [x]", "a [y]"]
 
@@ -251,7 +252,8 @@ def test_colour_codes_and_stray_bytes_lose_nothing(read, escape):
 def test_huge_output_keeps_both_ends(read):
     text = f"first{'x' * 12_000_000}last"
     report = read(
-        f'<testsuite><testcase name="t"><failure message="{text}">{text}</failure></testcase>{PASS}</testsuite>'
+        f'<testsuite><testcase name="t"><failure message="{text}">{text}</failure></testcase>'
+        f"{PASS}</testsuite>"
     )
     assert outcomes(report) == [("t", "failed"), ("a", "passed")]
     output = report.cases[0].detail.output
@@ -269,3 +271,9 @@ def test_where_a_piece_ends_makes_no_difference(read, monkeypatch, size):
     monkeypatch.setattr(xml_stream, "_PIECE_CHARS", size)
     assert read(content) == whole
     assert len(whole.cases) == 4
+
+
+def test_a_test_with_an_empty_name_is_a_test(read):
+    report = read(f'<testsuite name="a.test.js"><testcase classname="" name=""/>{PASS}</testsuite>')
+    assert (outcomes(report), report.problems) == ([("", "passed"), ("a", "passed")], [])
+    assert report.cases[0].classname == "a.test.js"

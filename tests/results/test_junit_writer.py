@@ -3,7 +3,8 @@ from junitparser import JUnitXml
 
 from orchestrator.analysis.conclude import conclude
 from orchestrator.model.outcomes import Status
-from orchestrator.model.results import KnownIssue
+from orchestrator.model.problems import Problem, ProblemKind
+from orchestrator.model.results import Environment, KnownIssue
 from orchestrator.results.junit_writer import write_junit
 from tests.results.builders import case, column
 
@@ -76,3 +77,15 @@ def test_an_allowed_flake_passes(written):
 def test_names_and_messages_stay_text(written):
     odd = case('<a b="&">\x1b[1m\x00\n', "failed", "]]></testcase>\x07\udcff")
     assert written(column("12", odd)) == {'<a b="&">\n [cuda12]': "Failure"}
+
+
+def test_a_partial_suite_has_a_skipped_entry(written):
+    cases = [case(f"t{number}") for number in range(10)]
+    skipped = [case(f"t{number}", "skipped") for number in range(1, 10)]
+    problem = Problem(kind=ProblemKind.MOSTLY_SKIPPED, message="skipped 9 of 10")
+    gpu = Environment(gpu="H100", driver="580")
+    results = written(
+        column("12", *cases, environment=gpu),
+        column("13", cases[0], *skipped, environment=gpu, problems=(problem,)),
+    )
+    assert results["(suite) [cuda13]"] == "Skipped"

@@ -114,9 +114,9 @@ def test_a_job_that_left_no_junit_file_does_not_vanish(tmp_path, jobs, left):
     for name in ("mac", ".cache"):
         (tmp_path / name).mkdir()
     (tmp_path / "mac" / left).touch()
-    assert statuses(MergeInput(path=tmp_path)) == {job.replace("/", "-"): "passed" for job in jobs} | {
-        "mac": "error"
-    }
+    assert statuses(MergeInput(path=tmp_path)) == {
+        job.replace("/", "-"): "passed" for job in jobs
+    } | {"mac": "error"}
 
 
 def test_nor_does_one_that_left_no_run(tmp_path):

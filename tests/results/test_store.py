@@ -4,6 +4,10 @@ from pathlib import Path
 import pytest
 
 from orchestrator.analysis.conclude import conclude
+from orchestrator.model.outcomes import Outcome
+from orchestrator.model.problems import Problem, ProblemKind
+from orchestrator.model.results import CellResult, Detail, Library, Row, Run, SuiteResult
+from orchestrator.model.verdict import judged
 from orchestrator.results.folder import open_folder
 from orchestrator.results.store import load_column, load_run, save_column, write_results
 from orchestrator.support.errors import InputError
@@ -61,12 +65,46 @@ def test_bad_results_are_refused(tmp_path, old, new, message):
         load_run(tmp_path)
 
 
-def test_a_finished_cell_comes_back_only_for_the_same_inputs(tmp_path):
+def test_a_finished_cell_comes_back_only_for_the_same_inputs(tmp_path, caplog):
     finished = column("12.4", case("t", "crashed", "SIGSEGV"), case("u"))
     with open_folder(tmp_path, []) as folder:
         save_column(folder, finished, "one")
         assert load_column(folder, "cuda12.4", "one") == finished
         assert load_column(folder, "cuda12.4", "two") is None
         assert load_column(folder, "cuda13.0", "one") is None
-        folder.file("cells", "cuda12.4", "cell.json").write_text("[")
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("content", ["", "[", "[]", '{"format":1,"fingerprint":"one","column":{}}'])
+def test_a_damaged_checkpoint_is_ignored_and_named(tmp_path, caplog, content):
+    with open_folder(tmp_path, []) as folder:
+        checkpoint = folder.file("cells", "cuda12.4", "cell.json")
+        checkpoint.write_text(content)
         assert load_column(folder, "cuda12.4", "one") is None
+    assert f"{checkpoint} is damaged" in caplog.text
+
+
+def test_evidence_and_a_partial_suite_survive_storing(tmp_path):
+    suite = SuiteResult(
+        name="s",
+        problems=(Problem(kind=ProblemKind.MOSTLY_SKIPPED, message="skipped 9 of 10"),),
+        notes=("split in 2",),
+        libraries=(Library(name="cublas", path="/lib/a.so", toolkits=("12.4",)),),
+        image="built:1",
+        image_digest="sha256:0",
+    )
+    partial = judged(suite, [Outcome.PASSED])
+    lenient = judged(SuiteResult(name="t", allow_skips=True), [Outcome.SKIPPED])
+    detail = Detail(message="a", failures=("a", "b"), failures_left_out=3)
+    row = Row(
+        suite="s",
+        classname="",
+        name="t",
+        outcomes=(Outcome.KNOWN,),
+        seconds=(1.0,),
+        details={0: detail},
+    )
+    run = Run(cells=(CellResult(id="a", axes={}, suites=(partial, lenient)),), tests=(row,))
+    write_results(run, tmp_path / "results.json")
+    assert partial.status == "partial"
+    assert load_run(tmp_path) == run

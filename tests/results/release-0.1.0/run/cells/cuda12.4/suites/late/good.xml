@@ -1,0 +1,1 @@
+<testsuite><testcase classname="T" name="ok"/></testsuite>

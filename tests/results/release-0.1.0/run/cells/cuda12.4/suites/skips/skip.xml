@@ -1,0 +1,1 @@
+<testsuite><testcase classname="T" name="s"><skipped message="later"/></testcase></testsuite>
