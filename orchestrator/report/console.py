@@ -1,99 +1,168 @@
-"""The report that ends a run on standard output."""
+"""The report that ends a run on standard output. Each section yields painted lines."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from orchestrator.report.changes import change_lines
-from orchestrator.report.console_table import MOST_CELLS, table_lines
-from orchestrator.report.digest import Digest
-from orchestrator.report.terminal import emit, padded, painted, width_of
-from orchestrator.report.words import FINDINGS, ISSUE_STATES, duration, issue_scope, listed
+from orchestrator.model.results import Finding, IssueState
+from orchestrator.report.phrases import duration, issue_scope, join_present, listed, location
+from orchestrator.report.styles import FINDING_HEADINGS, FIXED_STATES, ISSUE_ADVICE, Tone
+from orchestrator.report.summary.cells import CellSummary
+from orchestrator.report.summary.rerun import rerun_finding
+from orchestrator.report.summary.run import RunSummary
+from orchestrator.report.terminal.changes import change_lines
+from orchestrator.report.terminal.grid import MAX_CELLS, grid_lines
+from orchestrator.report.terminal.output import print_raw
+from orchestrator.report.terminal.tables import format_table
+from orchestrator.report.terminal.text import paint
 from orchestrator.support.text import count, one_line
 
-_MOST_FINDINGS = 12
-_MOST_LINES = 15
+_WIDTH_OF_A_PIPE = 140
+_MAX_FINDINGS = 12
+_MAX_NOTES_OF_A_FINDING = 4
+_MAX_LIST_LINES = 15  # of changes and of known issues
+_MAX_BRIEF_ITEMS = 5  # of notes, images and tests with several failures
+_MAX_FAILURES_OF_A_TEST = 3
+_MAX_SENTENCE_CHARS = 500
+_INDENT = " " * 6
 
 
-def print_report(digest: Digest, page: Path) -> None:
-    changes = [] if digest.run.changes is None else change_lines(digest.run.changes, _MOST_LINES)
-    width = shutil.get_terminal_size((140, 0)).columns
-    sections = (
-        _findings(digest),
-        changes,
-        _known_issues(digest),
-        table_lines(digest, width),
-        _cells(digest),
-    )
-    blocks = ["\n".join(section) for section in (*sections, _verdict(digest, page))]
-    emit("\n" + "\n\n".join(filter(None, blocks)))
+def print_report(summary: RunSummary, page: Path | None) -> None:
+    """Prints the report, with the verdict last. `page` is None if it could not be written."""
+    width = shutil.get_terminal_size((_WIDTH_OF_A_PIPE, 0)).columns
+    sections = [
+        _findings(summary),
+        _several_failures(summary),
+        _changes(summary),
+        _known_issues(summary),
+        _notes(summary),
+        _images(summary),
+        grid_lines(summary, width),
+        _cells(summary),
+        _verdict(summary, page),
+    ]
+    print_raw("\n" + join_present("\n\n", map("\n".join, sections)))
 
 
-def _findings(digest: Digest) -> Iterator[str]:
-    findings = digest.run.findings
+def _left_out(items: Sequence[object], limit: int, noun: str) -> Iterator[str]:
+    if len(items) > limit:
+        yield f"  Left out: {count(len(items) - limit, f'more {noun}')}."
+
+
+def _findings(summary: RunSummary) -> Iterator[str]:
+    findings = summary.run.findings
     if findings:
-        yield painted("Findings", bold=True)
-    for finding in findings[:_MOST_FINDINGS]:
-        label, tone = FINDINGS[finding.kind]
-        yield f"  {painted(label + ':', tone, bold=True)} {painted(one_line(finding.title))}"
-        lines = [one_line(finding.summary, 500)]
-        if finding.tests:
-            lines.append(f"{count(len(finding.tests), 'test')}: {listed(finding.tests, 2)}")
-        if finding.file:
-            lines.append(
-                one_line(
-                    f"at {finding.file}:{finding.line}" if finding.line else f"in {finding.file}"
-                )
-            )
-        if tone in ("bad", "warn"):
-            lines += [one_line(note, 500) for note in finding.notes[:4]]
-            if command := digest.rerun(finding):
-                lines.append(f"rerun: {command}")
-        yield from (painted(f"      {line}") for line in lines if line)
-    if len(findings) > _MOST_FINDINGS:
-        yield f"  Left out: {count(len(findings) - _MOST_FINDINGS, 'more finding')}."
+        yield paint("Findings", bold=True)
+    for finding in findings[:_MAX_FINDINGS]:
+        heading = FINDING_HEADINGS[finding.kind]
+        label = paint(f"{heading.label}:", heading.tone, bold=True)
+        yield f"  {label} {paint(one_line(finding.title))}"
+        for line in filter(None, _finding_details(summary, finding)):
+            yield paint(_INDENT + line)
+    yield from _left_out(findings, _MAX_FINDINGS, "finding")
 
 
-def _known_issues(digest: Digest) -> Iterator[str]:
-    fixed = [issue for issue in digest.known_issues if issue.state in ("fixed", "partly fixed")]
-    unmatched = [issue_scope(issue) for issue in digest.known_issues if issue.state == "unmatched"]
+def _finding_details(summary: RunSummary, finding: Finding) -> Iterator[str]:
+    yield one_line(finding.summary, _MAX_SENTENCE_CHARS)
+    if finding.tests:
+        yield f"{count(len(finding.tests), 'test')}: {listed(finding.tests, 2)}"
+    if finding.file:
+        preposition = "at" if finding.line else "in"
+        yield one_line(f"{preposition} {location(finding.file, finding.line)}")
+    if FINDING_HEADINGS[finding.kind].tone in (Tone.BAD, Tone.WARN):
+        for note in finding.notes[:_MAX_NOTES_OF_A_FINDING]:
+            yield one_line(note, _MAX_SENTENCE_CHARS)
+        if command := rerun_finding(summary, finding):
+            yield f"rerun: {command}"
+
+
+def _several_failures(summary: RunSummary) -> Iterator[str]:
+    tests = summary.several_failures
+    if tests:
+        yield paint("Tests with several failures", bold=True)
+    for failures in tests[:_MAX_BRIEF_ITEMS]:
+        yield paint(f"  {one_line(failures.test)} in {failures.cell}")
+        shown = failures.messages[:_MAX_FAILURES_OF_A_TEST]
+        for message in shown:
+            yield paint(_INDENT + one_line(message))
+        if failures.total > len(shown):
+            yield f"{_INDENT}and {failures.total - len(shown):,} more"
+    yield from _left_out(tests, _MAX_BRIEF_ITEMS, "test")
+
+
+def _changes(summary: RunSummary) -> Iterator[str]:
+    if summary.run.changes is not None:
+        yield from change_lines(summary.run.changes, _MAX_LIST_LINES)
+
+
+def _known_issues(summary: RunSummary) -> Iterator[str]:
+    fixed = []
+    unmatched = []
+    for issue in summary.known_issues:
+        if issue.state in FIXED_STATES:
+            fixed.append(issue)
+        elif issue.state == IssueState.UNMATCHED:
+            unmatched.append(issue_scope(issue))
+
     if fixed or unmatched:
-        yield painted("Known issues", bold=True)
-    for issue in fixed[:_MOST_LINES]:
-        yield painted(
-            f"  {issue.state}: {one_line(issue_scope(issue))} ({ISSUE_STATES[issue.state]})"
-        )
-    if len(fixed) > _MOST_LINES:
-        yield f"  Left out: {len(fixed) - _MOST_LINES:,} more that are fixed."
+        yield paint("Known issues", bold=True)
+    for issue in fixed[:_MAX_LIST_LINES]:
+        scope = one_line(issue_scope(issue))
+        yield paint(f"  {issue.state}: {scope} ({ISSUE_ADVICE[issue.state]})")
+    if len(fixed) > _MAX_LIST_LINES:
+        yield f"  Left out: {len(fixed) - _MAX_LIST_LINES:,} more that are fixed."
     if unmatched:
-        yield painted(f"  unmatched in this run: {listed(unmatched, 3)}")
+        yield paint(f"  unmatched in this run: {listed(unmatched, 3)}")
 
 
-def _cells(digest: Digest) -> Iterator[str]:
-    standings = digest.standings
-    if len(standings) > MOST_CELLS:
-        worst = sorted(standings, key=lambda s: (s.look.tone != "bad", s.look.tone == "good"))[
-            :MOST_CELLS
-        ]
-        standings = sorted(worst, key=lambda standing: standing.index)
-    id_width = max((width_of(standing.cell.id) for standing in standings), default=0)
-    label_width = max((len(standing.label) for standing in standings), default=0)
-    for standing in standings:
-        facts = "; ".join(
-            filter(None, [standing.tally, *standing.marks, one_line(standing.cell.reason)])
-        )
-        name = painted(
-            f"{standing.index + 1:>{len(str(len(digest.standings)))}}  {padded(standing.cell.id, id_width)}"
-        )
-        yield f"{name}  {painted(standing.label.ljust(label_width), standing.look.tone)}  {painted(facts)}"
-    if len(standings) < len(digest.standings):
-        yield f"Left out: {count(len(digest.standings) - len(standings), 'more cell')}, none of them worse."
+def _notes(summary: RunSummary) -> Iterator[str]:
+    if summary.notes:
+        yield paint("Notes", bold=True)
+    for note in summary.notes[:_MAX_BRIEF_ITEMS]:
+        text = one_line(note.text, _MAX_SENTENCE_CHARS)
+        yield paint(f"  {one_line(note.suite)} {note.where}: {text}")
+    yield from _left_out(summary.notes, _MAX_BRIEF_ITEMS, "note")
 
 
-def _verdict(digest: Digest, page: Path) -> Iterator[str]:
-    headline, run = digest.headline, digest.run
-    yield from (painted(notice, "warn") for notice in digest.notices)
-    took = f" in {duration(run.seconds)}" if run.seconds else ""
-    title = painted(f"{headline.title}.", headline.tone, bold=True)
-    yield f"{title} {headline.cells}. {count(len(run.tests), 'test')}{took}."
-    yield painted(f"Report: {page}")
+def _images(summary: RunSummary) -> Iterator[str]:
+    """Only the images that a reader may want to open: those of suites that went wrong."""
+    lines = []
+    for cell in summary.cells:
+        for suite in cell.result.suites:
+            if suite.image and cell.suite_styles[suite.name].tone is Tone.BAD:
+                lines.append(f"{suite.name} in {cell.result.id}: {suite.image}")
+    if lines:
+        yield paint("Images of failing suites", bold=True)
+    for line in lines[:_MAX_BRIEF_ITEMS]:
+        yield paint(f"  {one_line(line, _MAX_SENTENCE_CHARS)}")
+    yield from _left_out(lines, _MAX_BRIEF_ITEMS, "image")
+
+
+def _cells(summary: RunSummary) -> Iterator[str]:
+    worst = sorted(summary.cells, key=_bad_first_and_good_last)[:MAX_CELLS]
+    number_width = len(str(len(summary.cells)))
+    table = []
+    for cell in sorted(worst, key=lambda cell: cell.index):
+        number = str(cell.index + 1).rjust(number_width)
+        facts = join_present("; ", [cell.tally, *cell.marks, one_line(cell.result.reason)])
+        label = paint(cell.label, cell.style.tone)
+        table.append([number, paint(cell.result.id), label, paint(facts)])
+    yield from format_table(table)
+    if left_out := len(summary.cells) - len(worst):
+        yield f"Left out: {count(left_out, 'more cell')}, none of them worse."
+
+
+def _bad_first_and_good_last(cell: CellSummary) -> tuple[bool, bool]:
+    return cell.style.tone is not Tone.BAD, cell.style.tone is Tone.GOOD
+
+
+def _verdict(summary: RunSummary, page: Path | None) -> Iterator[str]:
+    for notice in summary.notices:
+        yield paint(notice, Tone.WARN)
+    title = paint(f"{summary.headline.title}.", summary.headline.tone, bold=True)
+    tests = count(len(summary.run.tests), "test")
+    if summary.run.seconds:
+        tests += f" in {duration(summary.run.seconds)}"
+    yield f"{title} {summary.cell_tally}. {tests}."
+    if page:
+        yield paint(f"Report: {page}")

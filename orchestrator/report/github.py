@@ -4,118 +4,165 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 
-from orchestrator.model.results import Finding
-from orchestrator.report.digest import Digest
-from orchestrator.report.terminal import emit, inert
-from orchestrator.report.words import FINDINGS, ISSUE_STATES, issue_scope, listed
+from orchestrator.model.results import Finding, FindingKind
+from orchestrator.report.phrases import issue_scope, listed
+from orchestrator.report.styles import FINDING_HEADINGS, FIXED_STATES, ISSUE_ADVICE, Tone
+from orchestrator.report.summary.rerun import rerun_finding
+from orchestrator.report.summary.run import RunSummary
+from orchestrator.report.summary.toolkits import Claim
+from orchestrator.report.terminal.output import print_raw, say
+from orchestrator.report.terminal.text import sanitize
 from orchestrator.support.text import count, one_line
 
-_MOST_OF_A_LEVEL = 9  # GitHub keeps ten for a step, and the runner adds one when the step fails
-_LONGEST_MESSAGE = 4000
-_SUMMARY_BYTES = 1024 * 1024
-_LEVELS = {"failure": "error", "build": "error", "trouble": "error", "flaky": "warning"}
+_MAX_OF_A_LEVEL = 9  # GitHub keeps ten for a step, and the runner adds one when the step fails
+_MAX_MESSAGE_CHARS = 4000
+_MAX_SUMMARY_BYTES = 1024 * 1024 - 1000  # GitHub's limit, less room to say what was left out
 
 
-def report_to_github(digest: Digest, markdown: str, page: Path) -> None:
-    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        _add_summary(Path(summary), markdown)
-    if outputs := os.environ.get("GITHUB_OUTPUT"):
-        with open(outputs, "a", encoding="utf-8", newline="\n") as stream:
-            stream.writelines(f"{name}={value}\n" for name, value in _outputs(digest, page).items())
-    for command in _annotations(digest):
-        emit(command)
+class _Level(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTICE = "notice"
 
 
-def _add_summary(path: Path, markdown: str) -> None:
-    """A step may run the command several times, and GitHub drops a summary whole once it is too large."""
-    with path.open("ab") as stream:
-        text = markdown.encode()
-        if stream.tell() + len(text) > _SUMMARY_BYTES - 1000:
-            text = (
-                text.partition(b"\n")[0]
-                + b"\n\n*Left out for size: the rest of this report. See report.md.*\n"
-            )
-        stream.write(text + b"\n")
+# Other kinds of finding get no annotation.
+_LEVELS = {
+    FindingKind.FAILURE: _Level.ERROR,
+    FindingKind.BUILD: _Level.ERROR,
+    FindingKind.TROUBLE: _Level.ERROR,
+    FindingKind.FLAKY: _Level.WARNING,
+}
 
 
-def _outputs(digest: Digest, page: Path) -> dict[str, str]:
-    return {
-        "verdict": digest.headline.verdict,
-        "exit-code": str(digest.exit_code),
-        "passed-toolkits": json.dumps(digest.toolkits["passed"]),
-        "failed-cells": json.dumps([s.cell.id for s in digest.standings if s.look.tone == "bad"]),
-        "report": str(page.absolute()).replace("\n", " ").replace("\r", " "),
-    }
+@dataclass(frozen=True, kw_only=True)
+class _Annotation:
+    level: _Level
+    message: str
+    properties: Mapping[str, str] = field(default_factory=dict)
 
 
-def _annotations(digest: Digest) -> Iterator[str]:
-    used: Counter[str] = Counter()
+def report_to_github(summary: RunSummary, markdown: str, page: Path | None, exit_code: int) -> None:
+    """Tells the runner about a run. `page` is None if report.html could not be written."""
+    if summary_file := os.environ.get("GITHUB_STEP_SUMMARY"):
+        _append(summary_file, _step_summary(summary_file, markdown))
+    if output_file := os.environ.get("GITHUB_OUTPUT"):
+        _append(output_file, _step_outputs(summary, page, exit_code))
+    for annotation in _within_limits(_annotations(summary)):
+        print_raw(_workflow_command(annotation))
+
+
+def _append(path: str, text: str) -> None:
+    """Adds to one of the runner's files. Trouble with it is no fault of the run."""
+    try:
+        with open(path, "a", encoding="utf-8", errors="replace", newline="\n") as file:
+            file.write(text)
+    except OSError as error:
+        say(f"warning: cannot write {path}: {error.strerror}", err=True)
+
+
+def _step_summary(path: str, markdown: str) -> str:
+    """A step may run the command several times, and GitHub drops a summary that is too large."""
+    used_bytes = os.path.getsize(path) if os.path.isfile(path) else 0
+    if used_bytes + len(markdown.encode()) <= _MAX_SUMMARY_BYTES:
+        return f"{markdown}\n"
+    headline = markdown.partition("\n")[0]
+    return f"{headline}\n\n*Left out for size: the rest of this report. See report.md.*\n\n"
+
+
+def _step_outputs(summary: RunSummary, page: Path | None, exit_code: int) -> str:
+    failed_cells = [cell.result.id for cell in summary.cells if cell.style.tone is Tone.BAD]
+    report = str(page.absolute()) if page else ""
+    report = report.replace("\n", " ").replace("\r", " ")
+    return (
+        f"verdict={summary.headline.verdict}\n"
+        f"exit-code={exit_code}\n"
+        f"passed-toolkits={json.dumps(summary.toolkits[Claim.PASSED])}\n"
+        f"failed-cells={json.dumps(failed_cells)}\n"
+        f"report={report}\n"
+    )
+
+
+def _within_limits(annotations: Iterator[_Annotation]) -> Iterator[_Annotation]:
+    used: Counter[_Level] = Counter()
     left_out = 0
-    for level, properties, message in _candidates(digest):
-        used[level] += 1
-        if used[level] <= _MOST_OF_A_LEVEL:
-            yield _command(level, properties, message)
+    for annotation in annotations:
+        used[annotation.level] += 1
+        if used[annotation.level] <= _MAX_OF_A_LEVEL:
+            yield annotation
         else:
             left_out += 1
     if left_out:
-        yield _command(
-            "notice", {}, f"Left out: {count(left_out, 'more annotation')}. See the summary."
+        message = f"Left out: {count(left_out, 'more annotation')}. See the summary."
+        yield _Annotation(level=_Level.NOTICE, message=message)
+
+
+def _annotations(summary: RunSummary) -> Iterator[_Annotation]:
+    if summary.notices:
+        yield _Annotation(
+            level=_Level.WARNING,
+            message="\n".join(summary.notices),
+            properties={"title": "What limits this result"},
         )
-
-
-def _candidates(digest: Digest) -> Iterator[tuple[str, Mapping[str, str], str]]:
-    if digest.notices:
-        yield "warning", {"title": "What limits this result"}, "\n".join(digest.notices)
-    for finding in digest.run.findings:
-        if level := _LEVELS.get(finding.kind):
-            allowed = all(
-                digest.run.cells[digest.cell_index[cell]].allow_failure for cell in finding.cells
-            )
-            tolerated = digest.exit_code == 0 or (allowed and finding.cells)
-            title = one_line(f"{FINDINGS[finding.kind][0]}: {finding.title}", 200)
-            properties = {**_location(finding, digest.run.matrix), "title": title}
-            yield "warning" if tolerated else level, properties, _message(digest, finding)
-    for issue in digest.known_issues:
-        if issue.state in ("fixed", "partly fixed"):
-            yield (
-                "notice",
-                {"title": "A known issue is fixed"},
-                f"{issue_scope(issue)} {ISSUE_STATES[issue.state]}",
+    for finding in summary.run.findings:
+        if finding.kind in _LEVELS:
+            yield _annotate_finding(summary, finding)
+    for issue in summary.known_issues:
+        if issue.state in FIXED_STATES:
+            yield _Annotation(
+                level=_Level.NOTICE,
+                message=f"{issue_scope(issue)} {ISSUE_ADVICE[issue.state]}",
+                properties={"title": "A known issue is fixed"},
             )
 
 
-def _location(finding: Finding, matrix: str) -> dict[str, str]:
-    """GitHub wants paths from the repository's root; a finding's start at the matrix file."""
+def _annotate_finding(summary: RunSummary, finding: Finding) -> _Annotation:
+    level = _LEVELS[finding.kind]
+    if summary.exit_code == 0 or _is_allowed_to_fail(summary, finding):
+        level = _Level.WARNING
+
+    lines = [finding.summary or finding.title]
+    if finding.tests:
+        lines.append(f"{count(len(finding.tests), 'test')}: {listed(finding.tests, 5)}")
+    if command := rerun_finding(summary, finding):
+        lines.append(f"Rerun: {command}")
+    lines += finding.notes
+
+    properties = _file_and_line(finding, summary.run.matrix)
+    properties["title"] = one_line(f"{FINDING_HEADINGS[finding.kind].label}: {finding.title}", 200)
+    return _Annotation(level=level, message="\n".join(lines), properties=properties)
+
+
+def _is_allowed_to_fail(summary: RunSummary, finding: Finding) -> bool:
+    allowed = [summary.cells_by_id[cell].result.allow_failure for cell in finding.cells]
+    return bool(allowed) and all(allowed)
+
+
+def _file_and_line(finding: Finding, matrix: str) -> dict[str, str]:
+    """GitHub wants paths from the repository's root, and a finding's start at the matrix file."""
     file = Path(os.path.abspath(Path(matrix).parent / finding.file))
     root = Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
     if not finding.file or not file.is_relative_to(root):
         return {}
-    return {"file": file.relative_to(root).as_posix()} | (
-        {"line": str(finding.line)} if finding.line else {}
-    )
+    properties = {"file": file.relative_to(root).as_posix()}
+    if finding.line:
+        properties["line"] = str(finding.line)
+    return properties
 
 
-def _message(digest: Digest, finding: Finding) -> str:
-    tests = (
-        f"{count(len(finding.tests), 'test')}: {listed(finding.tests, 5)}" if finding.tests else ""
-    )
-    rerun = digest.rerun(finding)
-    return "\n".join(
-        filter(
-            None,
-            [finding.summary or finding.title, tests, rerun and f"Rerun: {rerun}", *finding.notes],
-        )
-    )
+def _workflow_command(annotation: _Annotation) -> str:
+    """`::error file=a.cu,title=Failure::the message`."""
+    pairs = []
+    for name, value in annotation.properties.items():
+        escaped = _escape(value).replace(":", "%3A").replace(",", "%2C")
+        pairs.append(f"{name}={escaped}")
+    head = f"{annotation.level} {','.join(pairs)}" if pairs else annotation.level
+    return f"::{head}::{_escape(annotation.message)}"
 
 
-def _command(level: str, properties: Mapping[str, str], message: str) -> str:
-    pairs = ",".join(
-        f"{k}={_escaped(v).replace(':', '%3A').replace(',', '%2C')}" for k, v in properties.items()
-    )
-    return f"::{level}{' ' if pairs else ''}{pairs}::{_escaped(message)}"
-
-
-def _escaped(text: str) -> str:
-    return inert(text)[:_LONGEST_MESSAGE].replace("%", "%25").replace("\n", "%0A")
+def _escape(text: str) -> str:
+    text = sanitize(text)[:_MAX_MESSAGE_CHARS]
+    return text.replace("%", "%25").replace("\n", "%0A")

@@ -1,89 +1,97 @@
-"""Markdown in which text from users and tests stays text, and which stops at a size."""
+"""Markdown in which text from users and tests stays text, for report.md and for `repro`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from html import escape
 from urllib.parse import quote
 
-from orchestrator.support.text import count, one_line, printable
+from orchestrator.support.text import one_line, printable
 
-_TAG = re.compile(r"<[A-Za-z/!?]")
-_NOT_FOR_BACKTICKS = re.compile(rf"[`|\\]|{_TAG.pattern}")
-_MARKUP = re.compile(r"[`|&\\*\[\]~$]|<(?![\d= ]|$)|(?<![^\W_])_|_(?![^\W_])")
+_HTML_TAG = re.compile(r"<[A-Za-z/!?]")
+_UNSAFE_IN_BACKTICKS = re.compile(rf"[`|\\]|{_HTML_TAG.pattern}")
+_MARKUP_CHARACTER = re.compile(
+    r"""
+      [`|&\\*\[\]~$]
+    | <(?![\d= ]|$)                 # but not as in `cuda<12` or `a <= b`
+    | (?<![^\W_])_ | _(?![^\W_])    # but not inside a word
+    """,
+    re.VERBOSE,
+)
 # Mentions, references, bare links, emoji and formulas: GitHub leaves them alone only in code.
 _ACTIVE_WORD = re.compile(r"[$@#]|://|www\.|:[\w+-]+:")
-# A reason quotes tools and tests beside the product's advice, so only the product's own terms become code.
-_TERM = (
-    r"--[a-z][^`]*|(?:orchestrate|build|docker|modprobe|systemctl|nvidia-ctk|nvidia-smi) [^`]+|\|\| true"
-    r"|(?:arch|before|cuda|cuda_libraries|engine|files|forward_compat|gpu|gpu_memory|gpus|hosts|image|incompatible"
-    r"|junit|memory|network|packages|registry|run|sanitizer|setup|test_timeout|timeout|toolkit|when|workdir)(?:: \w+)?"
-    r"|[^`]+(?=` (?:exited|was killed|timed out))"
-)
-_OWN_CODE = re.compile(rf"(?<!\S)`({_TERM})`(?=[.,;:)]*(?: |$))")
+# Where a backslash keeps a line from being read as a list item, a quote or an underline.
 _BLOCK_START = re.compile(r"^\d+(?=[.)](?: |$))|^(?=[-+=>])")
-
-
-def _escaped(text: str) -> str:
-    return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", text)
+# Words between backticks, as the product's advice writes a setting, a flag or a command.
+_CODE_SPAN = re.compile(r"(?<!\S)`([^`\s](?:[^`]*[^`\s])?)`(?=[.,;:)]*(?: |$))")
 
 
 def code(text: str, limit: int = 300) -> str:
+    """Any text as inline code, on one line of at most `limit` characters."""
     text = one_line(text, limit)
-    if _NOT_FOR_BACKTICKS.search(text):
-        return f"<code>{_escaped(text)}</code>"
-    return f"`{text}`" if text else ""
+    if not text:
+        return ""
+    if _UNSAFE_IN_BACKTICKS.search(text):
+        return f"<code>{_escape(text)}</code>"
+    return f"`{text}`"
 
 
 def prose(text: str, limit: int = 500) -> str:
-    return _BLOCK_START.sub(r"\g<0>\\", _words(one_line(text, limit), limit))
+    """Any text as it is, on one line of at most `limit` characters."""
+    return _escape_block_start(_escape_words(one_line(text, limit), limit))
 
 
 def advice(text: str, limit: int = 500) -> str:
-    """As `prose`, for the product's own sentences: the settings and commands that they name are code."""
-    pieces = enumerate(_OWN_CODE.split(one_line(text, limit)))
-    line = "".join(
-        code(piece, limit) if index % 2 else _words(piece, limit) for index, piece in pieces
-    )
-    return _BLOCK_START.sub(r"\g<0>\\", line)
-
-
-def _words(text: str, limit: int) -> str:
-    return " ".join(
-        code(word, limit) if _ACTIVE_WORD.search(word) else _escaped(word)
-        for word in text.split(" ")
-    )
+    """As `prose`, for the product's own sentences: what they put in backticks is shown as code."""
+    line = ""
+    for index, piece in enumerate(_CODE_SPAN.split(one_line(text, limit))):
+        is_code = index % 2 == 1  # `split` gives the text between spans and the spans in turn
+        if is_code:
+            line += code(piece, limit)
+        else:
+            line += _escape_words(piece, limit)
+    return _escape_block_start(line)
 
 
 def fenced(text: str, language: str) -> str:
+    """Any text as a block of code."""
     text = printable(text).rstrip()
-    if _TAG.search(text) or "```" in text:
+    if _HTML_TAG.search(text) or "```" in text:
         return f"<pre>{escape(text, quote=False)}</pre>"
     return f"```{language}\n{text}\n```"
 
 
 def link(label: str, url: str) -> str:
-    """Only web addresses become links."""
+    """A link if `url` is a web address, and else `url` as code."""
     if not url.startswith(("https://", "http://")):
         return code(url)
-    return f"[{label}]({quote(printable(url), safe=':/?=&#%+@,')})"
+    target = quote(printable(url), safe=":/?=&#%+@,")
+    return f"[{label}]({target})"
 
 
 def row(values: Iterable[str]) -> str:
+    """A row of a table, from values that are Markdown already."""
     return f"| {' | '.join(values)} |"
 
 
-def table_head(names: list[str], centred: int = 0) -> str:
-    return f"{row(names)}\n{row(['---'] * (len(names) - centred) + [':-:'] * centred)}"
+def table_head(names: Sequence[str], centred: Sequence[str] = ()) -> str:
+    """The first two lines of a table. The `centred` columns follow the others."""
+    alignments = ["---"] * len(names) + [":-:"] * len(centred)
+    return f"{row([*names, *centred])}\n{row(alignments)}"
 
 
-def fitting(blocks: Iterable[str], total: int, noun: str, budget: int) -> Iterator[str]:
-    """As many blocks as fit in `budget` bytes, then a line that says how many of `total` did not."""
-    shown = 0
-    for block in blocks:
-        budget -= len(block.encode()) + 1
-        if budget < 0:
-            break
-        shown += 1
-        yield block
-    if shown < total:
-        yield f"\n*Left out: {count(total - shown, 'more ' + noun)}. See report.html and results.json.*"
+def _escape(text: str) -> str:
+    return _MARKUP_CHARACTER.sub(lambda found: f"&#{ord(found[0])};", text)
+
+
+def _escape_words(text: str, limit: int) -> str:
+    words = []
+    for word in text.split(" "):
+        if _ACTIVE_WORD.search(word):
+            words.append(code(word, limit))
+        else:
+            words.append(_escape(word))
+    return " ".join(words)
+
+
+def _escape_block_start(line: str) -> str:
+    return _BLOCK_START.sub(r"\g<0>\\", line)

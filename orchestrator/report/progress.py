@@ -1,104 +1,106 @@
-"""What each cell is doing, on standard error: live on a terminal, plain lines in a log."""
+"""What each cell is doing, on standard error: live on a terminal, and as plain lines in a log."""
 
-import os
-import sys
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from orchestrator.model.results import CellResult
-from orchestrator.report.terminal import emit, painted, under_actions
-from orchestrator.report.words import STATUSES, duration, listed
+from orchestrator.report.phrases import join_present, listed
+from orchestrator.report.summary.cells import status_style
+from orchestrator.report.terminal.activity import Activity, Snapshot
+from orchestrator.report.terminal.output import is_terminal, print_raw, under_github_actions
+from orchestrator.report.terminal.text import paint
 from orchestrator.support.text import count, one_line
 
 HEARTBEAT_SECONDS = 30.0
 
 
-class Activity(NamedTuple):
-    stage: str
-    detail: str
-    since: float
-
-
 class Progress:
-    def __init__(self, cell_ids: Sequence[str], log_stages: bool) -> None:
+    """Keeps track of the cells of a run. Any thread may call it."""
+
+    def __init__(self, cell_ids: Sequence[str], *, log_stages: bool) -> None:
         self._total = len(cell_ids)
         self._log_stages = log_stages
         self._started = time.monotonic()
         self._active: dict[str, Activity] = {}
-        self._finished: dict[str, str] = {}
+        self._finished: dict[str, str] = {}  # the label of each cell's result
         self._closed = False
-        self._state = threading.Lock()
-        # Separate, because the live display asks for the state while it holds the terminal.
-        self._printing = threading.Lock()
+        # Two locks, because the live display asks for the state while it holds the terminal.
+        self._state_lock = threading.Lock()
+        self._print_lock = threading.Lock()
 
     def update(self, cell_id: str, stage: str, detail: str = "") -> None:
-        with self._state:
+        """Records what a cell is doing. A log gets a line only when the stage changes."""
+        with self._state_lock:
             if cell_id in self._finished:
                 return
-            before = self._active.get(cell_id)
-            since = before.since if before and before.stage == stage else time.monotonic()
-            self._active[cell_id] = Activity(stage, detail, since)
-        if self._log_stages and not (before and before.stage == stage):
-            self._log(painted(one_line(f"{cell_id}: {stage}" + (f" ({detail})" if detail else ""))))
+            previous = self._active.get(cell_id)
+            if previous and previous.stage == stage:
+                is_new_stage = False
+                since = previous.since
+            else:
+                is_new_stage = True
+                since = time.monotonic()
+            activity = Activity(cell_id=cell_id, stage=stage, detail=detail, since=since)
+            self._active[cell_id] = activity
+        if is_new_stage and self._log_stages:
+            self._log(paint(one_line(f"{cell_id}: {activity.description}")))
 
     def finish(self, cell: CellResult) -> None:
-        look = STATUSES[cell.status]
-        with self._state:
+        """Records and prints a cell's result."""
+        style = status_style(cell.status, {}, cell.unverified)
+        with self._state_lock:
             self._active.pop(cell.id, None)
-            self._finished[cell.id] = look.meaning
+            self._finished[cell.id] = style.label
             position = f"[{len(self._finished)}/{self._total}]"
-        reason = f" ({one_line(cell.reason)})" if cell.reason else ""
-        self._log(
-            f"{painted(cell.id)}: {painted(look.meaning, look.tone)}{painted(reason)} {position}"
-        )
+        line = f"{paint(cell.id)}: {paint(style.label, style.tone)}"
+        if cell.reason:
+            line += paint(f" ({one_line(cell.reason)})")
+        self._log(f"{line} {position}")
 
-    def snapshot(self) -> tuple[str, dict[str, Activity]]:
-        """One line about the whole run, and the cells at work."""
-        with self._state:
-            results = ", ".join(
-                f"{n} {word}" for word, n in Counter(self._finished.values()).items()
-            )
-            done = f"{len(self._finished)} of {count(self._total, 'cell')} done"
-            return done + (f" ({results})" if results else ""), dict(self._active)
+    def snapshot(self) -> Snapshot:
+        """The run as it stands now."""
+        with self._state_lock:
+            results = Counter(self._finished.values())
+            activities = list(self._active.values())
+        overall = f"{results.total()} of {count(self._total, 'cell')} done"
+        if results:
+            tally = ", ".join(f"{number} {label}" for label, number in results.items())
+            overall += f" ({tally})"
+        seconds = time.monotonic() - self._started
+        return Snapshot(overall=overall, seconds=seconds, activities=activities)
 
     def heartbeat(self) -> None:
-        overall, active = self.snapshot()
-        doing = [
-            f"{cell} {now.stage}" + (f" ({now.detail})" if now.detail else "")
-            for cell, now in active.items()
-        ]
-        self._log(painted(f"{overall}; {listed(doing, 6)}" if doing else overall))
+        """Prints one line about the whole run, so that a quiet log shows that it is alive."""
+        snapshot = self.snapshot()
+        doing = [f"{activity.cell_id} {activity.description}" for activity in snapshot.activities]
+        self._log(paint(join_present("; ", [snapshot.overall, listed(doing, 6)])))
 
     def close(self) -> None:
-        """Threads that outlive an interrupt must not write into the report."""
-        with self._printing:
+        """Ends all printing, so that threads which outlive an interrupt stay out of the report."""
+        with self._print_lock:
             self._closed = True
-
-    @property
-    def elapsed(self) -> str:
-        return duration(time.monotonic() - self._started)
 
     def _log(self, line: str) -> None:
         minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
-        with self._printing:
+        with self._print_lock:
             if not self._closed:
-                emit(f"{minutes:>2}:{seconds:02} {line}", err=True)
+                print_raw(f"{minutes:>2}:{seconds:02} {line}", err=True)
 
 
 @contextmanager
 def progress(cell_ids: Sequence[str]) -> Iterator[Progress]:
-    on_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    """Shows the progress of these cells until the block ends."""
+    on_terminal = is_terminal(err=True)
     tracker = Progress(cell_ids, log_stages=not on_terminal)
     if on_terminal:
-        from orchestrator.report.live import live_display
+        from orchestrator.report.terminal.live import live_display
 
-        display = live_display(tracker)
+        display = live_display(tracker.snapshot)
     else:
-        display = _logging(tracker, len(cell_ids))
+        display = _log_display(tracker, len(cell_ids))
     with display:
         try:
             yield tracker
@@ -107,20 +109,21 @@ def progress(cell_ids: Sequence[str]) -> Iterator[Progress]:
 
 
 @contextmanager
-def _logging(tracker: Progress, cells: int) -> Iterator[None]:
-    over = threading.Event()
+def _log_display(tracker: Progress, cell_count: int) -> Iterator[None]:
+    """Adds a heartbeat to the log, and under GitHub Actions folds it into one group."""
+    ended = threading.Event()
 
     def beat() -> None:
-        while not over.wait(HEARTBEAT_SECONDS):
+        while not ended.wait(HEARTBEAT_SECONDS):
             tracker.heartbeat()
 
-    grouped = under_actions()
+    grouped = under_github_actions()
     if grouped:
-        emit(f"::group::Progress of {count(cells, 'cell')}", err=True)
+        print_raw(f"::group::Progress of {count(cell_count, 'cell')}", err=True)
     threading.Thread(target=beat, name="heartbeat", daemon=True).start()
     try:
         yield
     finally:
-        over.set()
+        ended.set()
         if grouped:
-            emit("::endgroup::", err=True)
+            print_raw("::endgroup::", err=True)

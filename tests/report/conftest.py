@@ -9,15 +9,19 @@ from orchestrator.results.folder import open_folder
 from tests.report import samples
 from tests.support import require
 
-_OFFLINE = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
+_OFFLINE_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 @pytest.fixture(autouse=True)
 def outside_actions(monkeypatch):
-    for name in [name for name in os.environ if name.startswith("GITHUB_")] + [
-        "COLUMNS",
-        "NO_COLOR",
-    ]:
+    runner_variables = [name for name in os.environ if name.startswith("GITHUB_")]
+    for name in [*runner_variables, "COLUMNS", "NO_COLOR"]:
         monkeypatch.delenv(name, raising=False)
 
 
@@ -33,6 +37,22 @@ def published(tmp_path):
     return write
 
 
+@pytest.fixture(params=["terminal", "markdown", "page"])
+def report_text(request, published, capsys):
+    """Publishes a run, and gives the text of one report. The test runs once for each."""
+
+    def read(run, exit_code=None):
+        folder = published(run, exit_code)
+        if request.param == "terminal":
+            return capsys.readouterr().out
+        if request.param == "markdown":
+            return (folder / "report.md").read_text(encoding="utf-8")
+        page = (folder / "report.html").read_text(encoding="utf-8")
+        return page.partition("</style>")[2].partition("<script")[0]
+
+    return read
+
+
 @pytest.fixture(scope="session")
 def huge_run():
     return samples.huge()
@@ -45,4 +65,4 @@ def browser():
     )
     require(chromium, "chromium is not on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=_OFFLINE.split())
+        yield playwright.chromium.launch(executable_path=chromium, args=_OFFLINE_FLAGS)

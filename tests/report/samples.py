@@ -4,13 +4,15 @@ import random
 from dataclasses import replace
 
 from orchestrator.analysis.conclude import conclude
-from orchestrator.model.outcomes import Outcome, Status
+from orchestrator.model.outcomes import Outcome
+from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.model.results import (
     Attempt,
     Case,
     CellResult,
     Column,
     Detail,
+    DriverMode,
     DriverVerdict,
     Environment,
     KnownIssue,
@@ -18,54 +20,76 @@ from orchestrator.model.results import (
     SuiteResult,
 )
 from orchestrator.model.verdict import judged
-from orchestrator.results.migrations import with_problems
 from orchestrator.support.text import cell_id
 
 HOSTILE = (
-    "</script><script>window.hacked=1</script><img src=x onerror=window.hacked=1> | `a` \\| **b** [c](http://d) "
-    "@e #1 $f$ :smile: <!-- '\"\n::error::one\n \u200b::warning::two ##[error]three \x1b[31m \u202e 漢字 %0A ```"
+    "</script><script>window.hacked=1</script><img src=x onerror=window.hacked=1>"
+    " | `a` \\| **b** [c](http://d) @e #1 $f$ :smile: <!-- '\"\n"
+    "::error::one\n"
+    " \u200b::warning::two ##[error]three \x1b[31m \u202e 漢字 %0A ```"
 )
-NO_GPU = SuiteResult(
-    name="kernels",
-    status=Status.NOT_RUN,
-    reason="needs a GPU, and this machine has none",
-    excused=True,
-)
+
+
+def suite_with_problem(name, kind, message, *, output="", excused=False, **fields):
+    """A suite with one problem, judged as if it had no tests."""
+    problem = Problem(
+        kind=kind,
+        message=message,
+        output=output,
+        excused=excused,
+        may_hide_tests=True,
+    )
+    return judged(SuiteResult(name=name, problems=(problem,), **fields))
+
+
+def without_gpu(message="needs a GPU, and this machine has none"):
+    return suite_with_problem("kernels", ProblemKind.GPU_NOT_WANTED, message, excused=True)
+
+
+NO_GPU = without_gpu()
 
 
 def case(name, outcome=Outcome.PASSED, message="", seconds=0.01, **detail):
     classname, _, name = name.rpartition(".")
-    return Case(
-        classname,
-        name,
-        Outcome(outcome),
-        seconds,
-        Detail(message=message, **detail) if message else None,
-    )
+    details = Detail(message=message, **detail) if message else None
+    return Case(classname, name, Outcome(outcome), seconds, details)
 
 
-def column(cuda, cases, *other_suites, os="", environment=None, **cell):
-    """`cases` is a list, for a suite named `unit`, or lists by suite."""
-    cases = cases if isinstance(cases, dict) else {"unit": cases}
-    axes = {"cuda": cuda} | ({"os": os} if os else {})
-    suites = [
-        judged(
-            SuiteResult(name=name, seconds=sum(c.seconds for c in found), build_seconds=9),
-            (c.outcome for c in found),
-        )
-        for name, found in cases.items()
-    ]
-    result = CellResult(
+def column(cuda, cases, *suites, os="", environment=None, **cell_fields):
+    """A cell and its tests. `cases` is a list, for a suite named `unit`, or lists by suite.
+
+    `suites` are further suites, or those of `cases` where they need more than a name.
+    """
+    if not isinstance(cases, dict):
+        cases = {"unit": cases}
+    by_name = {}
+    for name, suite_cases in cases.items():
+        seconds = sum(case.seconds for case in suite_cases)
+        by_name[name] = SuiteResult(name=name, seconds=seconds, build_seconds=9)
+    for suite in suites:
+        by_name[suite.name] = suite
+    results = []
+    for name, suite in by_name.items():
+        results.append(judged(suite, [case.outcome for case in cases.get(name, [])]))
+
+    axes = {"cuda": cuda}
+    if os:
+        axes["os"] = os
+    cell_fields.setdefault("rerun", f"orchestrate run matrix.yaml --cell {cell_id(axes)}")
+    cell = CellResult(
         id=cell_id(axes),
         axes=axes,
-        suites=(*suites, *map(with_problems, other_suites)),
+        suites=tuple(results),
         environment=environment or Environment(engine="docker", toolkit=cuda),
-        **{"rerun": f"orchestrate run matrix.yaml --cell {cell_id(axes)}", **cell},
+        **cell_fields,
     )
-    return Column(cell=result, cases=cases)
+    return Column(cell=cell, cases=cases)
 
 
-def _seen(cuda, os):
+def _environment(cuda, os):
+    cusparse = Library(
+        name="cusparse", path=f"/usr/local/cuda-{cuda}/lib64/libcusparse.so.12", version=f"{cuda}.3"
+    )
     return Environment(
         engine="docker",
         driver="580.95.05",
@@ -79,66 +103,64 @@ def _seen(cuda, os):
         os=os,
         base_image=f"nvidia/cuda:{cuda}.1-devel-{os}",
         image_digest=f"sha256:{random.Random(cuda + os).getrandbits(256):064x}",
-        libraries=(
-            Library(
-                name="cusparse",
-                path=f"/usr/local/cuda-{cuda}/lib64/libcusparse.so.12",
-                version=f"{cuda}.3",
-            ),
-        ),
+        libraries=(cusparse,),
     )
 
 
-def _typical_column(cuda, os):
-    version = tuple(map(int, cuda.split(".")))
-    kernels = [
-        case(f"Reduce.{op}_{kind}") for op in ("sum", "max") for kind in ("f32", "f64", "half")
-    ]
-    kernels += [
-        case("Scan.inclusive", seconds=4.2 if cuda == "12.6" else 0.3),
-        case(
+def _passing_unless(condition, name, outcome, message, **detail):
+    if condition:
+        return case(name, outcome, message, **detail)
+    return case(name)
+
+
+def _kernel_cases(version, os):
+    cases = []
+    for operation in ("sum", "max"):
+        cases += [case(f"Reduce.{operation}_{kind}") for kind in ("f32", "f64", "half")]
+    attempts = (
+        Attempt(outcome=Outcome.FAILED, message="expected 3, got 2"),
+        Attempt(outcome=Outcome.PASSED, note="alone"),
+    )
+    is_flaky = version == (12, 4) and os == "ubuntu22.04"
+    return [
+        *cases,
+        case("Scan.inclusive", seconds=4.2 if version == (12, 6) else 0.3),
+        _passing_unless(
+            version > (13, 0),
             "Module.load_ptx",
             "failed",
             "CUDA_ERROR_UNSUPPORTED_PTX_VERSION",
             output="boom",
             file="ptx.cu",
             line=41,
-        )
-        if version > (13, 0)
-        else case("Module.load_ptx"),
-        case("Tensor.fp8", "skipped", "needs CUDA 12") if version < (12, 0) else case("Tensor.fp8"),
+        ),
+        _passing_unless(version < (12, 0), "Tensor.fp8", "skipped", "needs CUDA 12"),
+        _passing_unless(is_flaky, "Graph.capture", "flaky", "expected 3, got 2", attempts=attempts),
     ]
-    attempts = (
-        Attempt(outcome=Outcome.FAILED, message="expected 3, got 2"),
-        Attempt(outcome=Outcome.PASSED, note="alone"),
-    )
-    flaky = (cuda, os) == ("12.4", "ubuntu22.04")
-    kernels.append(
-        case("Graph.capture", "flaky", "expected 3, got 2", attempts=attempts)
-        if flaky
-        else case("Graph.capture")
-    )
-    libraries = [
-        case("Spgemm.complex128", "crashed", "killed by SIGSEGV")
-        if version < (12, 0)
-        else case("Spgemm.complex128"),
-        case("Csr2csc.empty_rows", "failed", "CUSPARSE_STATUS_INTERNAL_ERROR")
-        if (12, 6) <= version < (13, 0)
-        else case("Csr2csc.empty_rows"),
+
+
+def _library_cases(version):
+    is_broken = (12, 6) <= version < (13, 0)
+    return [
+        _passing_unless(version < (12, 0), "Spgemm.complex128", "crashed", "killed by SIGSEGV"),
+        _passing_unless(
+            is_broken, "Csr2csc.empty_rows", "failed", "CUSPARSE_STATUS_INTERNAL_ERROR"
+        ),
         case("Gemm.ex_100x100", seconds=1.5),
     ]
-    mode = (
-        DriverVerdict(mode="minor-version", reason="PTX will not load")
-        if version > (13, 0)
-        else DriverVerdict(mode="native")
-    )
-    cases = {"kernels": kernels, "libraries": libraries}
+
+
+def _typical_column(cuda, os):
+    version = tuple(map(int, cuda.split(".")))
+    verdict = DriverVerdict(mode=DriverMode.NATIVE)
+    if version > (13, 0):
+        verdict = DriverVerdict(mode=DriverMode.MINOR_VERSION, reason="PTX will not load")
     return column(
         cuda,
-        cases,
+        {"kernels": _kernel_cases(version, os), "libraries": _library_cases(version)},
         os=os,
-        environment=_seen(cuda, os),
-        verdict=mode,
+        environment=_environment(cuda, os),
+        verdict=verdict,
         prepare_seconds=20,
         wait_seconds=4,
     )
@@ -147,6 +169,7 @@ def _typical_column(cuda, os):
 def typical(
     toolkits=("11.8", "12.4", "12.6", "13.0", "13.1"), systems=("ubuntu22.04", "ubuntu24.04")
 ):
+    """Failures, a flaky test, a slow test, and known issues in three states."""
     issues = [
         KnownIssue(
             reason="access violation in cuSPARSE",
@@ -164,60 +187,64 @@ def typical(
 
 
 def wide():
+    """The typical run, in 50 cells."""
     toolkits = ("11.7", "11.8", "12.0", "12.2", "12.4", "12.6", "12.8", "12.9", "13.0", "13.1")
-    return typical(
-        toolkits, ("rockylinux8", "rockylinux9", "ubuntu20.04", "ubuntu22.04", "ubuntu24.04")
-    )
+    systems = ("rockylinux8", "rockylinux9", "ubuntu20.04", "ubuntu22.04", "ubuntu24.04")
+    return typical(toolkits, systems)
 
 
 def huge(cells=20, tests=20_000):
+    """One test in 50 fails, each with a message and output of its own."""
     chance = random.Random(1)
-    names = [
-        (f"pkg.module{n // 400}.TestKind{n // 40}", f"test_case_{n}[complex128-{n % 7}]")
-        for n in range(tests)
-    ]
 
-    def result(cell, n):
-        if n % 50 == 0 and cell >= n % cells:
+    def result(cell, test):
+        classname = f"pkg.module{test // 400}.TestKind{test // 40}"
+        name = f"test_case_{test}[complex128-{test % 7}]"
+        if test % 50 == 0 and cell >= test % cells:
             detail = Detail(
-                message=f"mismatch in {'abcdefg'[n % 7]} at {n}: {chance.random()}",
-                output=f"trace {n} {cell}\n" * 60,
+                message=f"mismatch in {'abcdefg'[test % 7]} at {test}: {chance.random()}",
+                output=f"trace {test} {cell}\n" * 60,
             )
-            return Case(*names[n], Outcome.FAILED, chance.random(), detail)
-        return Case(*names[n], Outcome.PASSED, 0.2 + n % 9 + chance.random() / 10)
+            return Case(classname, name, Outcome.FAILED, chance.random(), detail)
+        return Case(classname, name, Outcome.PASSED, 0.2 + test % 9 + chance.random() / 10)
 
-    return conclude(
-        [column(f"12.{cell}", [result(cell, n) for n in range(tests)]) for cell in range(cells)]
+    columns = []
+    for cell in range(cells):
+        columns.append(column(f"12.{cell}", [result(cell, test) for test in range(tests)]))
+    return conclude(columns)
+
+
+def detailed():
+    """A test with several failures, in suites with notes and images of their own."""
+    failures = ("sum is 3", "max is 4", "min is 5", "mean is 6", "norm is 7", "teardown leaked")
+    cases = {
+        "unit": [case("A.a", "failed", failures[0], failures=failures, failures_left_out=2)],
+        "extra": [case("B.b")],
+    }
+    unit = SuiteResult(name="unit", image="images/unit:1", notes=("split into 2 parts",))
+    extra = SuiteResult(name="extra", image="images/extra:2")
+    return conclude([column(cuda, cases, unit, extra) for cuda in ("12.4", "12.6")])
+
+
+def _hostile_column(cuda, outcome):
+    detail = Detail(message=HOSTILE, output=HOSTILE, file=HOSTILE, line=3, failures=(HOSTILE,) * 2)
+    unbuilt = suite_with_problem(HOSTILE, ProblemKind.BUILD_FAILED, HOSTILE, output=HOSTILE)
+    return column(
+        cuda,
+        [Case(HOSTILE, HOSTILE, outcome, 1.0, detail)],
+        replace(unbuilt, image=HOSTILE, notes=(HOSTILE,)),
+        without_gpu(HOSTILE),
+        os=HOSTILE + cuda,
+        environment=Environment(engine="docker", toolkit=cuda, gpu=HOSTILE),
     )
 
 
 def hostile():
-    def broken(cuda, outcome):
-        failure = Case(
-            HOSTILE,
-            HOSTILE,
-            outcome,
-            1.0,
-            Detail(message=HOSTILE, output=HOSTILE, file=HOSTILE, line=3),
-        )
-        trouble = SuiteResult(
-            name=HOSTILE, status=Status.BUILD_FAILED, reason=HOSTILE, output=HOSTILE
-        )
-        seen = Environment(engine="docker", toolkit=cuda, gpu=HOSTILE)
-        return column(
-            cuda,
-            [failure],
-            trouble,
-            replace(NO_GPU, reason=HOSTILE),
-            os=HOSTILE + cuda,
-            environment=seen,
-        )
-
-    baseline = conclude([broken("12.4", Outcome.PASSED)])
+    """Markup, workflow commands and terminal escapes wherever a user or a test can put text."""
+    baseline = conclude([_hostile_column("12.4", Outcome.PASSED)])
     issue = KnownIssue(reason=HOSTILE, test="nothing" + HOSTILE, url="javascript:window.hacked=1")
-    return conclude(
-        [broken("12.4", Outcome.FAILED), broken("12.6", Outcome.PASSED)], [issue], baseline
-    )
+    columns = [_hostile_column("12.4", Outcome.FAILED), _hostile_column("12.6", Outcome.PASSED)]
+    return conclude(columns, [issue], baseline)
 
 
 def assert_no_commands(log):

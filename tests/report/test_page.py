@@ -7,12 +7,22 @@ import pytest
 from playwright.sync_api import expect
 
 from orchestrator.analysis.conclude import conclude
-from orchestrator.model.outcomes import Outcome, Status
-from orchestrator.model.results import SuiteResult
-from orchestrator.report.digest import Digest
-from orchestrator.report.page import render_page
-from orchestrator.report.words import rerun_command
-from tests.report.samples import HOSTILE, case, column, hostile, typical, wide
+from orchestrator.model.outcomes import Outcome
+from orchestrator.model.problems import ProblemKind
+from orchestrator.model.results import Environment
+from orchestrator.report.html.page import render_page
+from orchestrator.report.summary.rerun import rerun_command
+from orchestrator.report.summary.run import summarize
+from tests.report.samples import (
+    HOSTILE,
+    case,
+    column,
+    detailed,
+    hostile,
+    suite_with_problem,
+    typical,
+    wide,
+)
 
 TEST_NAMES = "#grid .row:not(.band, .group) .name"
 
@@ -24,7 +34,7 @@ def visit(browser, tmp_path):
 
     def open_page(run, fragment="", **options):
         path = tmp_path / "report.html"
-        path.write_text(render_page(Digest(run)), encoding="utf-8")
+        path.write_text(render_page(summarize(run)), encoding="utf-8")
         pages.append(
             page := browser.new_page(**{"viewport": {"width": 1400, "height": 900}, **options})
         )
@@ -64,8 +74,8 @@ def test_differing_rows_come_first_and_a_missing_suite_is_no_difference(visit):
     unbuilt = column(
         "13.0",
         {},
-        SuiteResult(
-            name="unit", status=Status.BUILD_FAILED, reason="no such header", output="a.cu:1: error"
+        suite_with_problem(
+            "unit", ProblemKind.BUILD_FAILED, "no such header", output="a.cu:1: error"
         ),
     )
     page = visit(
@@ -134,7 +144,7 @@ def test_the_keyboard_is_enough(visit):
     assert shown(page) == []
 
 
-def test_environments_and_times(visit):
+def test_two_environments_can_be_compared(visit):
     page = visit(typical())
     page.get_by_label("Compare a cell").select_option(label="cuda12.4-ubuntu22.04")
     page.get_by_label("with another").select_option(label="cuda12.6-ubuntu22.04")
@@ -143,10 +153,49 @@ def test_environments_and_times(visit):
     expect(facts).to_have_text(
         ["Result", "Toolkit", "nvcc", "Base image", "Image digest", "libcusparse"]
     )
+
+
+def test_a_test_that_one_toolkit_slows_is_listed(visit):
+    page = visit(typical())
     slower = page.locator("#time table", has_text="Elsewhere").locator("td")
     expect(slower).to_have_text(
-        ["kernels::Scan.inclusive", "cuda12.6-ubuntu24.04", "4.2 s (14\u00d7)", "300 ms"]
+        ["kernels::Scan.inclusive", "cuda12.6-ubuntu22.04", "4.2 s (14\u00d7)", "300 ms"]
     )
+
+
+def test_a_result_lists_each_of_its_failures(visit):
+    page = visit(detailed(), "test=unit::A.a&cell=cuda12.4")
+    failures = page.locator("#inspector .failures")
+    expect(failures.locator("li")).to_have_count(6)
+    expect(failures.locator("li").last).to_have_text("teardown leaked")
+    expect(failures).to_contain_text("Left out: 2 more failures.")
+
+
+def test_the_search_finds_any_of_a_tests_failures(visit):
+    assert shown(visit(detailed(), "q=leaked")) == ["unit::A.a"]
+
+
+def test_a_result_has_its_own_suites_image(visit):
+    page = visit(detailed(), "test=extra::B.b&cell=cuda12.4")
+    expect(page.locator("#inspector table").first).to_have_text("Imageimages/extra:2")
+
+
+def test_a_cell_has_its_suites_notes(visit):
+    page = visit(detailed(), "cell=cuda12.4")
+    expect(page.locator("#inspector li")).to_have_text(["split into 2 parts"])
+
+
+def test_environments_compare_each_suites_image(visit):
+    facts = visit(detailed()).locator("#environments th[scope=row]", has_text="Image")
+    expect(facts).to_have_text(["Image of unit", "Image of extra"])
+
+
+def test_an_unverified_cell_has_no_green_tile_or_heading(visit):
+    cell = column("12.4", [case("A.a")], environment=Environment(engine="docker"))
+    page = visit(conclude([cell]))
+    expect(page.locator(".tile.warn")).to_contain_text("unverified")
+    expect(page.locator("#grid .column.warn")).to_contain_text("unverified")
+    expect(page.locator("header.good, .tile.good, .tag.good")).to_have_count(0)
 
 
 def test_hostile_text_stays_text(visit):
@@ -203,15 +252,15 @@ def test_output_past_the_budget_is_said_to_be_left_out(visit):
     ]
     cases[0] = cases[0]._replace(seconds=1e9)
     run = conclude([column("12.4", cases)])
-    assert len(render_page(Digest(run))) < 2_000_000
+    assert len(render_page(summarize(run))) < 2_000_000
     expect(visit(run, "test=unit::A.t999&cell=cuda12.4").locator("#inspector")).to_contain_text(
         "It is in results.json"
     )
 
 
 def test_a_run_with_no_tests_shows_why(visit):
-    trouble = SuiteResult(
-        name="unit", status=Status.ERROR, reason="cannot pull the image", log="cells/a b/unit.log"
+    trouble = suite_with_problem(
+        "unit", ProblemKind.COULD_NOT_RUN, "cannot pull the image", log="cells/a b/unit.log"
     )
     page = visit(conclude([column("12.4", {}, trouble)]))
     expect(page.locator("#grid")).to_contain_text("No test left a result")

@@ -1,31 +1,15 @@
-import io
+import errno
 import re
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from orchestrator.model.results import Environment
 from orchestrator.report import progress as module
 from orchestrator.report.progress import progress
+from tests.report.reading import Terminal
 from tests.report.samples import HOSTILE, NO_GPU, assert_no_commands, case, column
 
 CELL = column("12.4", [case("A.a")], NO_GPU).cell
-
-
-class Terminal(io.StringIO):
-    encoding = "utf-8"
-
-    def __init__(self, awaited=""):
-        super().__init__()
-        self.awaited, self.seen = awaited, threading.Event()
-
-    def isatty(self):
-        return True
-
-    def write(self, text):
-        written = super().write(text)
-        if self.awaited in text:
-            self.seen.set()
-        return written
 
 
 def test_a_log_gets_a_line_for_each_stage(capsys):
@@ -43,6 +27,29 @@ def test_a_log_gets_a_line_for_each_stage(capsys):
         "cuda12.4: running unit (0 tests)",
         "cuda12.4: partial (kernels: needs a GPU, and this machine has none) [1/2]",
     ]
+
+
+def test_an_unverified_cell_is_not_logged_as_a_pass(capsys):
+    cell = column("12.4", [case("A.a")], environment=Environment(engine="docker")).cell
+    with progress([cell.id]) as shown:
+        shown.finish(cell)
+    assert capsys.readouterr().err.endswith("cuda12.4: unverified [1/1]\n")
+
+
+def test_a_terminal_that_hangs_up_stops_nothing(monkeypatch):
+    terminal = Terminal()
+
+    def hang_up(text):
+        terminal.seen.set()
+        raise OSError(errno.EIO, "Input/output error")
+
+    terminal.write = hang_up
+    monkeypatch.setattr(sys, "stderr", terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    with progress([CELL.id]) as shown:
+        shown.finish(CELL)
+    assert terminal.seen.is_set()
+    assert shown.snapshot().overall == "1 of 1 cell done (1 partial)"
 
 
 def test_a_quiet_log_has_a_heartbeat(monkeypatch):

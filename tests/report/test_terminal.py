@@ -1,16 +1,31 @@
+import contextlib
 import io
 import re
 import shlex
 import subprocess
 import sys
 
+import click
 import pytest
 
 from orchestrator.analysis.conclude import conclude
-from orchestrator.model.results import Change
+from orchestrator.model.results import Change, ChangeKind
+from orchestrator.report.summary.rerun import rerun_command
 from orchestrator.report.terminal import print_changes, print_table, say
-from orchestrator.report.words import rerun_command
-from tests.report.samples import HOSTILE, NO_GPU, assert_no_commands, case, column, hostile, wide
+from tests.report.reading import Terminal
+from tests.report.samples import (
+    HOSTILE,
+    NO_GPU,
+    assert_no_commands,
+    case,
+    column,
+    detailed,
+    hostile,
+    typical,
+    wide,
+)
+
+LONG_REASON = "the driver supports CUDA 12.2, so that PTX from this toolkit will not load"
 
 
 @pytest.mark.parametrize(
@@ -52,10 +67,83 @@ def test_tables_line_up(capsys):
     assert capsys.readouterr().out == "cell  why\n漢字  a b\n: :x\n"
 
 
+def test_a_pipe_gets_whole_rows_however_narrow_the_terminal(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    print_table(["cell", "why"], [["a", LONG_REASON]])
+    assert capsys.readouterr().out == f"cell  why\na     {LONG_REASON}\n"
+
+
+@pytest.fixture
+def on_terminal(monkeypatch):
+    """Calls a function with a terminal of 40 columns, and gives the lines without colours."""
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "40")
+
+    def call(function, *arguments):
+        with contextlib.redirect_stdout(Terminal()) as terminal:
+            function(*arguments)
+        return list(map(str.rstrip, click.unstyle(terminal.getvalue()).splitlines()))
+
+    return call
+
+
+def test_a_terminal_folds_the_last_column(on_terminal):
+    header, *lines = on_terminal(print_table, ["cell", "why"], [["a", LONG_REASON]])
+    assert header == "cell  why"
+    assert max(map(len, lines)) <= 40
+    assert " ".join(line[6:] for line in lines) == LONG_REASON
+
+
+def test_a_terminal_that_is_too_narrow_cuts_nothing(on_terminal):
+    row = ["x" * 60, "", LONG_REASON]
+    assert on_terminal(print_table, [], [row])[0].split() == [row[0], *LONG_REASON.split()]
+
+
+def test_a_terminal_reads_no_markup(on_terminal):
+    row = ["[bold]a[/x]", ":smile: \x1b[31mb"]
+    assert on_terminal(print_table, [], [row]) == ["[bold]a[/x]  :smile: b"]
+
+
+def test_a_runners_terminal_folds_no_command_onto_a_line_of_its_own(on_terminal, monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    lines = on_terminal(print_table, [], [["a", "b" * 36 + " ::error::x"]])
+    assert len(lines) == 1
+
+
+@pytest.mark.parametrize("sample", [typical, wide])
+def test_a_wide_terminal_shows_what_a_pipe_gets(
+    sample, on_terminal, published, capsys, monkeypatch
+):
+    monkeypatch.setenv("COLUMNS", "200")
+    published(sample())
+    assert on_terminal(published, sample()) == capsys.readouterr().out.splitlines()
+
+
+def test_the_first_few_failures_of_a_test(published, capsys):
+    published(detailed())
+    assert (
+        "Tests with several failures\n"
+        "  unit::A.a in cuda12.4\n"
+        "      sum is 3\n"
+        "      max is 4\n"
+        "      min is 5\n"
+        "      and 5 more\n"
+    ) in capsys.readouterr().out
+
+
+def test_only_failing_suites_have_their_images_named(published, capsys):
+    published(detailed())
+    out = capsys.readouterr().out
+    assert "unit in cuda12.6: images/unit:1" in out
+    assert "images/extra" not in out
+
+
 def test_a_change_in_many_cells_is_one_line(capsys):
     print_changes(
         [
-            Change(kind="regression", cell=cell, subject="s::t", old="passed", new="failed")
+            Change(
+                kind=ChangeKind.REGRESSION, cell=cell, subject="s::t", old="passed", new="failed"
+            )
             for cell in "abcdef"
         ]
     )
@@ -121,10 +209,14 @@ def test_the_rerun_command_survives_a_shell():
     assert rerun_command(column("12.4", [], rerun="").cell, "a", "b") == ""
 
 
-def test_a_log_does_not_pay_for_the_live_display():
-    code = "import sys, orchestrator.report.{0}; sys.exit('{1}' in sys.modules)"
-    for module, heavy in (
-        ("progress, orchestrator.report.publish", "rich"),
-        ("terminal", "jinja2"),
-    ):
-        assert subprocess.run([sys.executable, "-c", code.format(module, heavy)]).returncode == 0
+@pytest.mark.parametrize(
+    ("code", "library"),
+    [
+        ("import orchestrator.report.progress, orchestrator.report.publish", "rich"),
+        ("from orchestrator.report.terminal import print_table; print_table(['a'], [])", "rich"),
+        ("import orchestrator.report.terminal", "jinja2"),
+    ],
+)
+def test_a_pipe_does_not_pay_for_slow_imports(code, library):
+    script = f"import sys; {code}; sys.exit({library!r} in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0

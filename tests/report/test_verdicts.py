@@ -1,39 +1,25 @@
 """No report may show more green than there was."""
 
-from dataclasses import replace
-from xml.etree import ElementTree
-
 import pytest
 
 from orchestrator.analysis.conclude import conclude
-from orchestrator.model.outcomes import Status
+from orchestrator.model.problems import ProblemKind
 from orchestrator.model.results import Environment, KnownIssue, SuiteResult
-from orchestrator.report.badge import render_badge
-from orchestrator.report.digest import Digest
-from tests.report.samples import NO_GPU, case, column, hostile, typical
+from orchestrator.report.styles import Tone
+from orchestrator.report.summary.headline import Headline, RunVerdict
+from orchestrator.report.summary.run import summarize
+from orchestrator.report.summary.toolkits import Claim
+from tests.report.reading import badge, badge_has_green
+from tests.report.samples import NO_GPU, case, column, hostile, suite_with_problem, typical
 
-PASS, FAIL = [case("A.a")], [case("A.a", "failed", "boom"), case("A.b")]
-BROKEN_BUILD = SuiteResult(name="extra", status=Status.BUILD_FAILED, reason="error: no such header")
-TOO_NEW = SuiteResult(
-    name="unit", status=Status.INCOMPATIBLE, reason="needs driver 580", excused=True
-)
-
-
-def badge(run):
-    return [
-        text.text
-        for text in ElementTree.fromstring(render_badge(Digest(run))).iterfind(".//{*}text")
-    ]
-
-
-def texts(folder, capsys):
-    page = (
-        (folder / "report.html")
-        .read_text(encoding="utf-8")
-        .partition("</style>")[2]
-        .partition("<script")[0]
-    )
-    return [capsys.readouterr().out, (folder / "report.md").read_text(encoding="utf-8"), page]
+PASS = [case("A.a")]
+FAIL = [case("A.a", "failed", "boom"), case("A.b")]
+SKIPS = [case("A.a"), case("A.b", "skipped"), case("A.c", "skipped")]
+BROKEN_BUILD = suite_with_problem("extra", ProblemKind.BUILD_FAILED, "error: no such header")
+TOO_NEW = suite_with_problem("unit", ProblemKind.INCOMPATIBLE, "needs driver 580", excused=True)
+RUNS_ALL = column("12.4", [case("A.a"), case("A.b"), case("A.c")])
+SKIPS_MOST = column("13.0", SKIPS)
+UNVERIFIED = column("13.0", PASS, environment=Environment(engine="docker"))
 
 
 @pytest.mark.parametrize(
@@ -42,6 +28,7 @@ def texts(folder, capsys):
         (column("13.0", FAIL), [], "failed", "failed", "1 failed"),
         (column("13.0", PASS, NO_GPU), [], "partial", "partial", "1 not fully tested"),
         (column("13.0", {}, TOO_NEW), [], "partial", "incompatible", "1 not fully tested"),
+        (UNVERIFIED, [], "partial", "unverified", "13.0 unverified"),
         (column("13.0", []), [], "incomplete", "error", "1 not fully tested"),
         (column("13.0", FAIL, allow_failure=True), [], "tolerated", "failed (allowed)", "1 failed"),
         (
@@ -69,25 +56,61 @@ def texts(folder, capsys):
 )
 def test_only_a_clean_pass_is_green(other, issues, verdict, label, segment):
     run = conclude([column("12.4", PASS), other], issues)
-    digest = Digest(run)
-    assert (digest.headline.verdict, digest.standings[1].label) == (verdict, label)
-    assert "good" not in (digest.headline.tone, digest.standings[1].look.tone)
+    summary = summarize(run)
+    assert (summary.headline.verdict, summary.cells[1].label) == (verdict, label)
+    assert Tone.GOOD not in (summary.headline.tone, summary.cells[1].style.tone)
     assert badge(run) == ["CUDA", "12.4", segment]
 
 
 def test_a_clean_run_is_green():
     run = conclude([column("12.10", PASS), column("12.9", PASS)])
-    assert Digest(run).headline == ("passed", "good", "Passed", "2 cells: 2 passed")
+    summary = summarize(run)
+    assert summary.headline == Headline(verdict=RunVerdict.PASSED, title="Passed", tone=Tone.GOOD)
+    assert summary.cell_tally == "2 cells: 2 passed"
     assert badge(run) == ["CUDA", "12.9 | 12.10"]
+    assert badge_has_green(run)
+
+
+@pytest.mark.parametrize(
+    ("cell", "label", "segment"),
+    [(SKIPS_MOST, "partial", "1 not fully tested"), (UNVERIFIED, "unverified", "13.0 unverified")],
+)
+def test_a_weaker_pass_is_green_nowhere(cell, label, segment):
+    run = conclude([RUNS_ALL, cell])
+    summary = summarize(run)
+    assert (run.exit_code, summary.headline.verdict) == (0, RunVerdict.PARTIAL)
+    assert badge(run) == ["CUDA", "12.4", segment]
+    assert summary.toolkits[Claim.PASSED] == ["12.4"]
+    assert summary.cells[1].suite_styles["unit"].label == label
+
+
+def test_an_unverified_toolkit_is_named_but_not_in_green():
+    assert not badge_has_green(conclude([UNVERIFIED]))
+
+
+def test_every_report_says_why_a_suite_is_partial(report_text):
+    notice = "Suite unit ran only in part in cuda13.0: skipped 2 of the 3 tests"
+    assert notice in report_text(conclude([RUNS_ALL, SKIPS_MOST]))
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [(SKIPS_MOST, "2 skipped"), (column("13.0", PASS, NO_GPU), "1 suite not run")],
+)
+def test_a_partial_cell_counts_what_is_missing(cell, expected):
+    assert summarize(conclude([RUNS_ALL, cell])).cells[1].main_count == expected
+
+
+def test_a_failed_cell_is_still_marked_as_unverified():
+    failed = column("13.0", FAIL, environment=Environment(engine="docker"))
+    (cell,) = summarize(conclude([failed])).cells
+    assert (cell.label, cell.marks) == ("failed", ["unverified"])
 
 
 def test_an_allowed_flaky_test_shows():
-    flaky = column("12.4", [case("A.a", "flaky", "once")])
-    allowed = replace(
-        flaky.cell, suites=(SuiteResult(name="unit", status=Status.PASSED, allow_flaky=True),)
-    )
-    run = conclude([replace(flaky, cell=allowed)])
-    assert (run.exit_code, Digest(run).headline.title) == (0, "Passed, with flaky tests")
+    suite = SuiteResult(name="unit", allow_flaky=True)
+    run = conclude([column("12.4", [case("A.a", "flaky", "once")], suite)])
+    assert (run.exit_code, summarize(run).headline.title) == (0, "Passed, with flaky tests")
     assert badge(run) == ["CUDA", "12.4 with flaky tests"]
 
 
@@ -100,73 +123,19 @@ def test_the_badge_keeps_axis_values_as_text():
     assert badge(hostile()) == ["CUDA", "2 failed"]
 
 
-def test_every_report_states_its_limits(published, capsys):
-    bundled = SuiteResult(name="torch", status=Status.PASSED, bundled_libraries=True)
-    cases = {"unit": PASS}
-    local = column(
-        "12.4", cases, NO_GPU, bundled, environment=Environment(engine="local"), allow_failure=True
-    )
-    run = conclude([replace(local, cases=cases | {"torch": PASS})], interrupted=True)
-    for text in texts(published(run, 130), capsys):
-        assert (
-            "Suite kernels did not run in cuda12.4: needs a GPU, and this machine has none." in text
-        )
-        assert "No container was used" in text
-        assert "The toolkit is unverified in cuda12.4" in text
-        assert "Bundled libraries in cuda12.4" in text
-        assert "Failure is allowed in cuda12.4" in text
-        assert "The run was interrupted" in text
-
-
-def test_failures_that_the_baseline_has_are_not_called_a_pass(published, capsys):
-    run = conclude([column("12.4", FAIL)], baseline=conclude([column("12.4", FAIL)]))
-    for text in texts(published(run, 0), capsys):
-        assert "No regressions, but not everything passes" in text
-
-
-def test_every_report_has_findings_changes_and_stale_issues(published, capsys):
-    baseline = conclude([column("12.4", [case("A.a"), case("A.b"), case("A.gone")])])
-    issues = [KnownIssue(reason="old bug", test="A.b"), KnownIssue(reason="typo", test="*Nothing*")]
-    for text in texts(published(conclude([column("12.4", FAIL)], issues, baseline)), capsys):
-        assert (
-            text.index("Findings")
-            < text.index("Regressions")
-            < text.index("Vanished")
-            < text.index("*Nothing*")
-        )
-        assert "orchestrate run matrix.yaml --cell cuda12.4 --suite unit --test unit::A.a" in text
-        assert "unit::A.gone" in text
-        assert "remove the entry" in text
-
-
-def test_a_run_without_cells_is_reported(published, capsys):
-    for text in texts(published(conclude([])), capsys):
-        assert "Incomplete" in text
-
-
-def test_a_selection_is_not_a_full_pass(published, capsys):
+def test_a_selection_is_not_a_full_pass():
     run = conclude([column("12.4", PASS)], selection="--suite unit")
-    assert (run.exit_code, Digest(run).headline[:2], Digest(run).toolkits["passed"]) == (
-        0,
-        ("partial", "warn"),
-        [],
-    )
+    headline = summarize(run).headline
+    assert (run.exit_code, headline.verdict, headline.tone) == (0, RunVerdict.PARTIAL, Tone.WARN)
     assert badge(run) == ["CUDA", "1 not fully tested"]
-    folder = published(run)
-    for text in (*texts(folder, capsys), (folder / "junit.xml").read_text(encoding="utf-8")):
-        assert "--suite unit" in text
+
+
+def test_a_selection_is_named_in_the_junit_file(published):
+    folder = published(conclude([column("12.4", PASS)], selection="--suite unit"))
+    assert "--suite unit" in (folder / "junit.xml").read_text(encoding="utf-8")
 
 
 def test_incomplete_is_true_of_a_result_that_cannot_be_used():
-    run = conclude(
-        [
-            column(
-                "12.4",
-                PASS,
-                SuiteResult(
-                    name="extra", status=Status.ERROR, reason="the tests loaded a wrong library"
-                ),
-            )
-        ]
-    )
-    assert Digest(run).headline.title == "Incomplete: a result is missing or unusable"
+    wrong = suite_with_problem("extra", ProblemKind.WRONG_TOOLKIT, "it loaded a wrong library")
+    run = conclude([column("12.4", PASS, wrong)])
+    assert summarize(run).headline.title == "Incomplete: a result is missing or unusable"

@@ -6,8 +6,9 @@ import pytest
 import yaml
 
 from orchestrator.analysis.conclude import conclude
-from orchestrator.model.outcomes import Status
+from orchestrator.model.outcomes import Outcome
 from orchestrator.model.results import CellResult, Column, SuiteResult
+from orchestrator.model.verdict import judged
 from tests.report.samples import case
 from tests.report.steps import ACTION, ROOT, WORKFLOWS, Job, finish, step_of
 from tests.support import require
@@ -82,13 +83,10 @@ def test_the_fan_out_fails_when_a_job_never_reported(reporting, code, tmp_path, 
     assert [cell["driver"] for cell in cells] == ["535", "580"]
 
     for cell in cells[:reporting]:
-        result = CellResult(
-            id=cell["id"],
-            axes=cell["axes"],
-            suites=(SuiteResult(name="unit", status=Status.PASSED),),
-        )
+        suite = judged(SuiteResult(name="unit"), [Outcome.PASSED])
+        result = CellResult(id=cell["id"], axes=cell["axes"], suites=(suite,))
         folder = published(conclude([Column(cell=result, cases={"unit": [case("A.a")]})]))
-        # Artifacts lose their hidden files, and a lone one is unpacked without a folder of its own.
+        # Artifacts lose their hidden files, and a lone one is unpacked without its own folder.
         target = job.temp / "cells" / (f"cell-{cell['id']}" if reporting > 1 else "")
         shutil.copytree(folder, target, ignore=shutil.ignore_patterns(".*"))
 

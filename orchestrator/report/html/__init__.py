@@ -1,0 +1,1 @@
+"""report.html: one file that holds its styles, its scripts and its data."""

@@ -1,0 +1,91 @@
+// The cells' environments side by side, with each change from the column before marked.
+
+const MAX_COMPARED_CELLS = 60;
+
+class Environments {
+  selectedCells = [];
+
+  constructor(root) {
+    this.pickers = [this.makePicker("Compare a cell"), this.makePicker("with another")];
+    this.onlyDifferences = element("input", { type: "checkbox", onchange: () => this.draw() });
+    this.card = element("div", {
+      class: "scroll card",
+      tabindex: 0,
+      role: "region",
+      "aria-label": "Environments",
+    });
+    this.leftOutNotice = dimParagraph("");
+    if (cells.length > 1) {
+      const checkbox = element("label", {}, this.onlyDifferences, " only what differs");
+      root.append(element("div", { class: "controls" }, this.pickers, checkbox));
+    }
+    root.append(this.card, this.leftOutNotice);
+  }
+
+  // Shows the cells that the filters leave, unless the reader has picked two.
+  show(selectedCells) {
+    if (selectedCells.join() === this.selectedCells.join()) return;
+    this.selectedCells = selectedCells;
+    this.draw();
+  }
+
+  makePicker(label) {
+    const options = cells.map(({ id }, cell) => element("option", { value: cell }, id));
+    const attributes = { "aria-label": label, onchange: () => this.draw() };
+    return element("select", attributes, element("option", { value: "" }, label), options);
+  }
+
+  wantedCells() {
+    const picked = this.pickers.map((picker) => picker.value);
+    if (picked.every(Boolean)) return picked.map(Number);
+    return this.selectedCells;
+  }
+
+  draw() {
+    const wanted = this.wantedCells();
+    const shown = wanted.slice(0, MAX_COMPARED_CELLS);
+    this.card.replaceChildren(environmentTable(shown, this.onlyDifferences.checked));
+    this.leftOutNotice.textContent = "";
+    if (wanted.length > shown.length) {
+      const more = formatCount(wanted.length - shown.length, "more cell");
+      const advice = "Pick two above, or filter the grid by an axis.";
+      this.leftOutNotice.textContent = `Left out: ${more}. ${advice}`;
+    }
+  }
+}
+
+function environmentTable(shownCells, onlyDifferences) {
+  const header = element("tr", {}, element("th"));
+  const results = element("tr", {}, element("th", { scope: "row" }, "Result"));
+  for (const cell of shownCells) {
+    header.append(element("th", { scope: "col" }, cells[cell].id));
+    results.append(element("td", {}, resultTag(cells[cell].style)));
+  }
+  const table = element("table", { class: "plain" }, header, results);
+
+  const factsByCell = shownCells.map(cellFacts);
+  const labels = new Set(factsByCell.flatMap((facts) => [...facts.keys()]));
+  for (const label of labels) {
+    const values = factsByCell.map((facts) => facts.get(label) || "");
+    if (!values.some(Boolean)) continue;
+    if (onlyDifferences && new Set(values).size === 1) continue;
+    table.append(environmentRow(label, values));
+  }
+  return table;
+}
+
+function environmentRow(label, values) {
+  const row = element("tr", {}, element("th", { scope: "row" }, label));
+  let lastSeen = "";
+  for (const value of values) {
+    const node = element("td", { title: value }, shortenDigest(value) || "–");
+    if (value && lastSeen && value !== lastSeen) node.classList.add("changed");
+    lastSeen = value || lastSeen;
+    row.append(node);
+  }
+  return row;
+}
+
+function shortenDigest(text) {
+  return text.replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/, "$1…");
+}

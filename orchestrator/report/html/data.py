@@ -1,0 +1,126 @@
+"""The results, packed small for the page's scripts. `assets/results.js` unpacks them."""
+
+import base64
+import json
+import struct
+import zlib
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from orchestrator.model.results import Finding, Row, SuiteResult
+from orchestrator.report.html.details import pack_details
+from orchestrator.report.styles import OUTCOME_MEANINGS, OUTCOME_STYLES, Style
+from orchestrator.report.summary.cells import CellSummary
+from orchestrator.report.summary.notices import LOCAL_ENGINE
+from orchestrator.report.summary.run import RunSummary
+from orchestrator.support.text import printable
+
+_COMPRESS_FROM_CHARS = 3_500_000
+_COMPRESSION_LEVEL = 2  # higher levels take much longer, and save little
+_MAX_HALF_FLOAT = 65504.0
+
+
+def pack_data(summary: RunSummary, findings: Sequence[Finding]) -> str:
+    """JSON that is safe in a script element. If large, it is a string that holds it deflated."""
+    data = {
+        "outcomes": _outcomes(),
+        "axes": summary.axes.names,
+        "toolkitAxis": summary.axes.toolkit,
+        "cells": [_cell(summary, cell) for cell in summary.cells],
+        "issues": [{"reason": item.reason, "url": item.url} for item in summary.run.known_issues],
+        "findings": [_finding(summary, finding) for finding in findings],
+        **_rows(summary),
+        **pack_details(summary),
+    }
+    text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    if len(text) < _COMPRESS_FROM_CHARS:
+        return text
+    deflated = zlib.compress(text.encode(), _COMPRESSION_LEVEL)
+    return f'"{base64.b64encode(deflated).decode()}"'
+
+
+def _style(style: Style) -> dict[str, str]:
+    return {"label": style.label, "sign": style.sign, "tone": style.tone}
+
+
+def _outcomes() -> list[dict[str, str]]:
+    outcomes = []
+    for outcome, style in OUTCOME_STYLES.items():
+        meaning = OUTCOME_MEANINGS.get(outcome, "")
+        outcomes.append({"name": outcome, "meaning": meaning, **asdict(style)})
+    return outcomes
+
+
+def _finding(summary: RunSummary, finding: Finding) -> dict[str, Any]:
+    rows = [summary.row_index[test] for test in finding.tests]
+    return {"title": finding.title, "rows": rows}
+
+
+def _cell(summary: RunSummary, cell: CellSummary) -> dict[str, Any]:
+    result = cell.result
+    return {
+        "id": result.id,
+        "axes": dict(result.axes),
+        "heading": summary.axes.headings[cell.index],
+        "style": _style(replace(cell.style, label=cell.label)),
+        "marks": cell.marks,
+        "tally": cell.tally,
+        "unverified": result.unverified,
+        "noContainer": result.environment.engine == LOCAL_ENGINE,
+        "driverVerdict": asdict(result.verdict),
+        "environment": asdict(result.environment),
+        "rerun": result.rerun,
+        "prepareSeconds": result.prepare_seconds,
+        "waitSeconds": result.wait_seconds,
+        "suites": [_suite(suite, cell.suite_styles[suite.name]) for suite in result.suites],
+    }
+
+
+def _suite(suite: SuiteResult, style: Style) -> dict[str, Any]:
+    # The other suites load the toolkit's libraries, which the cell's environment lists.
+    own_libraries = suite.libraries if suite.bundled_libraries else ()
+    return {
+        "name": suite.name,
+        "style": _style(style),
+        "reason": printable(suite.reason),
+        "output": printable(suite.output),
+        "notes": list(map(printable, suite.notes)),
+        "image": suite.image,
+        "imageDigest": suite.image_digest,
+        "bundled": suite.bundled_libraries,
+        "libraries": list(map(asdict, own_libraries)),
+        "issue": suite.known_issue,
+        "testSeconds": suite.seconds,
+        "buildSeconds": suite.build_seconds,
+        "log": suite.log,
+    }
+
+
+def _rows(summary: RunSummary) -> dict[str, Any]:
+    """The rows as parallel lists. A group is a suite and a class name, which many rows share."""
+    groups: dict[tuple[str, str], int] = {}
+    group_of_row = []
+    names = []
+    for row in summary.run.tests:
+        group_of_row.append(groups.setdefault((row.suite, row.classname), len(groups)))
+        names.append(row.name)
+    seconds = b"".join(map(_half_floats, summary.run.tests))
+    return {
+        "groups": list(groups),
+        "groupOfRow": group_of_row,
+        "names": names,
+        "letters": "".join(summary.rows.letters),
+        "ranks": "".join(map("01234".__getitem__, summary.rows.ranks)),  # a digit for each row
+        "seconds": base64.b64encode(seconds).decode(),
+    }
+
+
+def _half_floats(row: Row) -> bytes:
+    """A row's times, in two bytes and three digits each."""
+    layout = f"<{len(row.seconds)}e"
+    try:
+        return struct.pack(layout, *row.seconds)
+    except OverflowError:
+        capped = [min(abs(seconds), _MAX_HALF_FLOAT) for seconds in row.seconds]
+        return struct.pack(layout, *capped)

@@ -1,0 +1,1 @@
+"""report.md, which is also the step summary under GitHub Actions."""

@@ -1,0 +1,48 @@
+"""The axes of a run, and the column headings that they give its cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from orchestrator.model.results import CellResult
+from orchestrator.report.summary.bundled import CUDA_AXIS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Axes:
+    """What tells the cells of a run apart."""
+
+    names: Sequence[str]
+    toolkit: str  # `cuda`, or the first axis of a run that has no such axis
+    others: Sequence[str]  # those beside the toolkit's that have more than one value
+    headings: Sequence[tuple[str, ...]]  # for each cell, the lines of its heading
+
+
+def find_axes(cells: Sequence[CellResult]) -> Axes:
+    """A heading has a line for each axis that matters, or the cell's id if that is ambiguous."""
+    all_axes: dict[str, str] = {}
+    for cell in cells:
+        all_axes.update(cell.axes)
+    names = list(all_axes)
+
+    first_axis = next(iter(names), "cell")
+    toolkit = CUDA_AXIS if CUDA_AXIS in names else first_axis
+    others = [axis for axis in names if axis != toolkit and _varies(axis, cells)]
+
+    headings = [_heading(cell, [toolkit, *others]) for cell in cells]
+    if not names or len(set(headings)) < len(headings):
+        headings = [(cell.id,) for cell in cells]
+    return Axes(names=names, toolkit=toolkit, others=others, headings=headings)
+
+
+def _varies(axis: str, cells: Sequence[CellResult]) -> bool:
+    return len({cell.axes.get(axis) for cell in cells}) > 1
+
+
+def _heading(cell: CellResult, axes: Sequence[str]) -> tuple[str, ...]:
+    lines = []
+    for axis in axes:
+        value = cell.axes.get(axis, "")
+        if value[:1].isdigit():
+            value = f"{axis} {value}"  # `driver 535` needs its axis, and `ubuntu22.04` does not
+        lines.append(value)
+    return tuple(lines)

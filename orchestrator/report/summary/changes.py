@@ -1,0 +1,65 @@
+"""Differences from a baseline, with the same change in several cells said once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from orchestrator.model.results import Change, ChangeKind
+from orchestrator.report.phrases import listed
+from orchestrator.report.styles import Heading, Tone
+from orchestrator.support.text import one_line
+
+# Worst first.
+_HEADINGS = {
+    ChangeKind.REGRESSION: Heading(label="Regressions", tone=Tone.BAD),
+    ChangeKind.VANISHED: Heading(label="Vanished", tone=Tone.WARN),
+    ChangeKind.CHANGED: Heading(label="Failing with another cause", tone=Tone.WARN),
+    ChangeKind.FIX: Heading(label="Fixes", tone=Tone.GOOD),
+    ChangeKind.ENVIRONMENT: Heading(label="Environment", tone=Tone.QUIET),
+    ChangeKind.ADDED: Heading(label="Added", tone=Tone.QUIET),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChangeLine:
+    """One change, and the cells that have it."""
+
+    subject: str
+    old: str
+    new: str
+    cells: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChangeGroup:
+    """The changes of one kind."""
+
+    heading: Heading
+    lines: Sequence[ChangeLine]
+    total: int  # with the lines that were left out
+
+
+def group_changes(changes: Sequence[Change], limit: int) -> list[ChangeGroup]:
+    """A group for each kind that occurs, worst first, with at most `limit` lines."""
+    by_kind: dict[ChangeKind, list[Change]] = defaultdict(list)
+    for change in changes:
+        by_kind[change.kind].append(change)
+    return [_group(kind, by_kind[kind], limit) for kind in _HEADINGS if kind in by_kind]
+
+
+def _group(kind: ChangeKind, changes: Sequence[Change], limit: int) -> ChangeGroup:
+    cells_by_change: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for change in changes:
+        cells_by_change[change.subject, change.old, change.new].append(change.cell)
+
+    lines = []
+    for (subject, old, new), cells in islice(cells_by_change.items(), limit):
+        line = ChangeLine(
+            subject=one_line(subject) or "whole cell",
+            old=one_line(old) or "none",
+            new=one_line(new) or "none",
+            cells=listed(cells),
+        )
+        lines.append(line)
+    return ChangeGroup(heading=_HEADINGS[kind], lines=lines, total=len(cells_by_change))
