@@ -39,6 +39,11 @@ def tally(counts: Mapping[Outcome, int]) -> str:
     return ", ".join(parts)
 
 
+def tally_labels(counts: Mapping[str, int]) -> str:
+    """`1 failed, 3 passed`, in the order given."""
+    return ", ".join(f"{number} {label}" for label, number in counts.items())
+
+
 def duration(seconds: float) -> str:
     """`4.2 s`, `42 s`, `4 min 2 s` or `4 h 2 min`."""
     if seconds < 10:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from orchestrator.model.results import CellResult
-from orchestrator.report.phrases import join_present, listed
+from orchestrator.report.phrases import join_present, listed, tally_labels
 from orchestrator.report.summary.cells import status_style
 from orchestrator.report.terminal.activity import Activity, Snapshot
 from orchestrator.report.terminal.output import is_terminal, print_raw, under_github_actions
@@ -67,8 +67,7 @@ class Progress:
             activities = list(self._active.values())
         overall = f"{results.total()} of {count(self._total, 'cell')} done"
         if results:
-            tally = ", ".join(f"{number} {label}" for label, number in results.items())
-            overall += f" ({tally})"
+            overall += f" ({tally_labels(results)})"
         seconds = time.monotonic() - self._started
         return Snapshot(overall=overall, seconds=seconds, activities=activities)
 

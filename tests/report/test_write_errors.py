@@ -12,6 +12,7 @@ from orchestrator.results.folder import open_folder
 from orchestrator.support.errors import OrchestrateError
 from tests.report.samples import typical
 from tests.report.steps import ROOT
+from tests.rig.project import sh
 from tests.support import require
 
 REPORTS = ["results.json", "junit.xml", "report.html", "report.md", "badge.svg"]
@@ -79,6 +80,14 @@ def test_a_closed_pipe_keeps_a_commands_exit_code(closed_pipe, tmp_path, body, e
     command = [sys.executable, "-m", "orchestrator", "merge", junit, "--out", tmp_path / "out"]
     done = subprocess.run(command, cwd=ROOT, stdout=closed_pipe, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr) == (exit_code, "")
+
+
+def test_a_run_outlives_its_reader(project):
+    with project.matrix({"unit": sh("sleep 1; pass a")}).start_run() as process:
+        process.stderr.readline()
+        process.stdout.close()
+        process.stderr.close()
+    assert (process.returncode, written(project.out)) == (0, REPORTS)
 
 
 def test_a_full_disk_under_standard_output_is_a_warning(full_disk, tmp_path):

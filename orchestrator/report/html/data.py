@@ -5,10 +5,10 @@ import json
 import struct
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 from typing import Any
 
-from orchestrator.model.results import Finding, Row, SuiteResult
+from orchestrator.model.results import Finding, KnownIssue, Row, SuiteResult
 from orchestrator.report.html.details import pack_details
 from orchestrator.report.styles import OUTCOME_MEANINGS, OUTCOME_STYLES, Style
 from orchestrator.report.summary.cells import CellSummary
@@ -28,16 +28,21 @@ def pack_data(summary: RunSummary, findings: Sequence[Finding]) -> str:
         "axes": summary.axes.names,
         "toolkitAxis": summary.axes.toolkit,
         "cells": [_cell(summary, cell) for cell in summary.cells],
-        "issues": [{"reason": item.reason, "url": item.url} for item in summary.run.known_issues],
+        "issues": list(map(_issue, summary.run.known_issues)),
         "findings": [_finding(summary, finding) for finding in findings],
         **_rows(summary),
         **pack_details(summary),
     }
-    text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    text = json.dumps(data, separators=(",", ":"), default=_as_dict).replace("<", "\\u003c")
     if len(text) < _COMPRESS_FROM_CHARS:
         return text
     deflated = zlib.compress(text.encode(), _COMPRESSION_LEVEL)
     return f'"{base64.b64encode(deflated).decode()}"'
+
+
+def _as_dict(value: Any) -> dict[str, Any]:
+    """The fields of a dataclass. `dataclasses.asdict` copies each, which is slow."""
+    return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
 def _style(style: Style) -> dict[str, str]:
@@ -48,8 +53,12 @@ def _outcomes() -> list[dict[str, str]]:
     outcomes = []
     for outcome, style in OUTCOME_STYLES.items():
         meaning = OUTCOME_MEANINGS.get(outcome, "")
-        outcomes.append({"name": outcome, "meaning": meaning, **asdict(style)})
+        outcomes.append({"name": outcome, "meaning": meaning, **_as_dict(style)})
     return outcomes
+
+
+def _issue(issue: KnownIssue) -> dict[str, str]:
+    return {"reason": issue.reason, "url": issue.url}
 
 
 def _finding(summary: RunSummary, finding: Finding) -> dict[str, Any]:
@@ -68,8 +77,8 @@ def _cell(summary: RunSummary, cell: CellSummary) -> dict[str, Any]:
         "tally": cell.tally,
         "unverified": result.unverified,
         "noContainer": result.environment.engine == LOCAL_ENGINE,
-        "driverVerdict": asdict(result.verdict),
-        "environment": asdict(result.environment),
+        "driverVerdict": result.verdict,
+        "environment": result.environment,
         "rerun": result.rerun,
         "prepareSeconds": result.prepare_seconds,
         "waitSeconds": result.wait_seconds,
@@ -89,7 +98,7 @@ def _suite(suite: SuiteResult, style: Style) -> dict[str, Any]:
         "image": suite.image,
         "imageDigest": suite.image_digest,
         "bundled": suite.bundled_libraries,
-        "libraries": list(map(asdict, own_libraries)),
+        "libraries": own_libraries,
         "issue": suite.known_issue,
         "testSeconds": suite.seconds,
         "buildSeconds": suite.build_seconds,

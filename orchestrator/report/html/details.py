@@ -74,8 +74,11 @@ def _extras(detail: Detail, messages: _TextPool) -> dict[str, Any]:
     if detail.known_issue is not None:
         extras["issue"] = detail.known_issue
     if detail.failures:
-        kept = [number for number in map(messages.add, detail.failures) if number != _LEFT_OUT]
-        extras["failures"] = kept
+        extras["failures"] = []
+        for failure in detail.failures:
+            number = messages.add(failure)
+            if number != _LEFT_OUT:
+                extras["failures"].append(number)
         extras["failureCount"] = len(detail.failures) + detail.failures_left_out
     for attempt in detail.attempts:
         packed = [attempt.outcome, messages.add(attempt.message), messages.add(attempt.note)]

@@ -31,7 +31,9 @@ def findings(summary: RunSummary) -> Iterator[str]:
     if not found:
         return
     yield "### Findings"
-    blocks = ("\n".join(_finding(summary, finding)) for finding in found[:_MAX_FINDINGS])
+    blocks = []
+    for finding in found[:_MAX_FINDINGS]:
+        blocks.append("\n".join(_finding(summary, finding)))
     yield from within_budget(blocks, total=len(found), noun="finding", budget=2 * LIST_BYTES)
 
 

@@ -26,16 +26,16 @@ def find_axes(cells: Sequence[CellResult]) -> Axes:
 
     first_axis = next(iter(names), "cell")
     toolkit = CUDA_AXIS if CUDA_AXIS in names else first_axis
-    others = [axis for axis in names if axis != toolkit and _varies(axis, cells)]
+    others = []
+    for axis in names:
+        values = {cell.axes.get(axis) for cell in cells}
+        if axis != toolkit and len(values) > 1:
+            others.append(axis)
 
     headings = [_heading(cell, [toolkit, *others]) for cell in cells]
     if not names or len(set(headings)) < len(headings):
         headings = [(cell.id,) for cell in cells]
     return Axes(names=names, toolkit=toolkit, others=others, headings=headings)
-
-
-def _varies(axis: str, cells: Sequence[CellResult]) -> bool:
-    return len({cell.axes.get(axis) for cell in cells}) > 1
 
 
 def _heading(cell: CellResult, axes: Sequence[str]) -> tuple[str, ...]:

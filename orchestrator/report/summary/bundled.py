@@ -23,7 +23,7 @@ class BundledLibraries:
 
 def bundled_libraries(cell: CellResult) -> BundledLibraries | None:
     """None if no suite with bundled libraries ran in this cell."""
-    suites = [suite for suite in cell.suites if suite.bundled_libraries and suite.status in _RAN]
+    suites = list(filter(_ran_with_bundled_libraries, cell.suites))
     if not suites:
         return None
 
@@ -56,6 +56,10 @@ def tested_toolkit(cell: CellResult) -> str | None:
     if all_bundled and len(bundled.toolkits) == 1:
         return min(bundled.toolkits)
     return None
+
+
+def _ran_with_bundled_libraries(suite: SuiteResult) -> bool:
+    return suite.bundled_libraries and suite.status in _RAN
 
 
 def _loaded_by(suite: SuiteResult, cell: CellResult) -> list[Library]:

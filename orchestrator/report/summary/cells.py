@@ -111,7 +111,10 @@ def _is_known_build_failure(suite: SuiteResult) -> bool:
 
 def _style_beside_known_build_failure(cell: CellResult) -> Style:
     """A known build failure is the cell's worst status, but must not hide new trouble."""
-    others = {suite.status for suite in cell.suites if not _is_known_build_failure(suite)}
+    others = set()
+    for suite in cell.suites:
+        if not _is_known_build_failure(suite):
+            others.add(suite.status)
     for status in Status:
         if status in others and status not in (Status.PASSED, Status.NOT_RUN):
             return STATUS_STYLES[status]

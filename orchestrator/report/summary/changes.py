@@ -45,7 +45,12 @@ def group_changes(changes: Sequence[Change], limit: int) -> list[ChangeGroup]:
     by_kind: dict[ChangeKind, list[Change]] = defaultdict(list)
     for change in changes:
         by_kind[change.kind].append(change)
-    return [_group(kind, by_kind[kind], limit) for kind in _HEADINGS if kind in by_kind]
+
+    groups = []
+    for kind in _HEADINGS:
+        if kind in by_kind:
+            groups.append(_group(kind, by_kind[kind], limit))
+    return groups
 
 
 def _group(kind: ChangeKind, changes: Sequence[Change], limit: int) -> ChangeGroup:

@@ -8,6 +8,7 @@ from enum import StrEnum
 from orchestrator.model.outcomes import Status
 from orchestrator.model.results import CellResult, Run
 from orchestrator.report import styles
+from orchestrator.report.phrases import tally_labels
 from orchestrator.report.styles import Tone
 from orchestrator.report.summary.cells import CellSummary
 from orchestrator.support.text import count
@@ -74,8 +75,7 @@ def tally_cells(cells: Sequence[CellSummary]) -> str:
             counts[f"with {cell.label}"] += 1
         else:
             counts[cell.label] += 1
-    parts = ", ".join(f"{number} {label}" for label, number in counts.items())
-    return f"{count(len(cells), 'cell')}: {parts or 'nothing ran'}"
+    return f"{count(len(cells), 'cell')}: {tally_labels(counts) or 'nothing ran'}"
 
 
 def _tolerated(title: str, tone: Tone = Tone.WARN) -> Headline:

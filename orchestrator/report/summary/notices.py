@@ -31,14 +31,25 @@ def list_notices(run: Run) -> Iterator[str]:
     )
     yield from _about_suites(run, [Status.PARTIAL], "ran only in part", all_cells="every cell")
 
-    if local := [cell for cell in run.cells if cell.environment.engine == LOCAL_ENGINE]:
+    local = []
+    unverified = []
+    allowed = []
+    for cell in run.cells:
+        if cell.environment.engine == LOCAL_ENGINE:
+            local.append(cell)
+        if cell.unverified:
+            unverified.append(cell)
+        if cell.allow_failure:
+            allowed.append(cell)
+
+    if local:
         where = _where(run, local, "any cell")
         yield f"No container was used {where}: tests ran as processes on the host."
-    if unverified := [cell for cell in run.cells if cell.unverified]:
+    if unverified:
         where = _where(run, unverified)
         yield f"The toolkit is unverified {where}: nothing showed which version was there."
     yield from _about_bundled_libraries(run)
-    if allowed := [cell for cell in run.cells if cell.allow_failure]:
+    if allowed:
         yield f"Failure is allowed {_where(run, allowed)}, and does not affect the exit code."
 
 
@@ -90,16 +101,16 @@ def _what_was_loaded(libraries: BundledLibraries, cells: Sequence[CellResult]) -
         return "a suite brings its own CUDA libraries, and none was seen to load"
 
     names = listed(libraries.names)
-    if len({cell.axes.get(CUDA_AXIS) for cell in cells}) > 1:
-        loaded = f"these columns all loaded the same libraries ({names})"
-    else:
-        loaded = f"the tests loaded {names}"
-
     if libraries.mixed:
-        return f"{loaded}, from a mix of toolkits"
+        return f"the tests loaded {names}, from a mix of toolkits"
     if not libraries.toolkits:
-        return f"{loaded}, from an unknown toolkit"
-    return f"{loaded}, from CUDA {' or '.join(sorted(libraries.toolkits, key=natural_key))}"
+        return f"the tests loaded {names}, from an unknown toolkit"
+
+    origin = " or ".join(sorted(libraries.toolkits, key=natural_key))
+    headings = {cell.axes.get(CUDA_AXIS) for cell in cells}
+    if len(headings) > 1:
+        return f"these columns all loaded the same libraries ({names}), from CUDA {origin}"
+    return f"the tests loaded {names}, from CUDA {origin}"
 
 
 def _unclaimed_headings(cells: Sequence[CellResult]) -> list[str]:

@@ -76,7 +76,7 @@ def summarize_rows(run: Run) -> RowSummary:
     letters = [""] * len(run.tests)
     ranks = [Rank.PASSES] * len(run.tests)
     counts: list[dict[str, Counter[Outcome]]] = [{} for _ in run.cells]
-    rows_by_rank: dict[Rank, list[list[int]]] = {rank: [] for rank in Rank}
+    rows_by_rank: dict[Rank, list[list[int]]] = defaultdict(list)
 
     for suite, patterns in _patterns_by_suite(run).items():
         # A cell where the suite gave no result at all would make every one of its rows differ.

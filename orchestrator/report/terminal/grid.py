@@ -108,18 +108,25 @@ def _width_in_words(summary: RunSummary, rows: Sequence[_GridRow]) -> int:
     """What the cells' columns would take, without the names."""
     total = 0
     for cell, heading in enumerate(summary.axes.headings):
-        widths = [len(_word(row, row.styles[cell])) for row in rows]
-        for line in heading:
-            widths.append(width_of(one_line(line, _MAX_HEADING_CHARS)))
-        total += max(widths) + COLUMN_GAP
+        total += COLUMN_GAP + max(map(width_of, _column_texts(rows, cell, heading)))
     return total
+
+
+def _column_texts(rows: Sequence[_GridRow], cell: int, heading: Sequence[str]) -> set[str]:
+    texts = set(map(_heading_text, heading))
+    for row in rows:
+        texts.add(_word(row, row.styles[cell]))
+    return texts
+
+
+def _heading_text(text: str) -> str:
+    return paint(one_line(text, _MAX_HEADING_CHARS), bold=True)
 
 
 def _in_words(summary: RunSummary, rows: Sequence[_GridRow], name_room: int) -> list[str]:
     table = []
     for heading_line in zip(*summary.axes.headings, strict=True):
-        values = [paint(one_line(text, _MAX_HEADING_CHARS), bold=True) for text in heading_line]
-        table.append(["", *values])
+        table.append(["", *map(_heading_text, heading_line)])
     for row in rows:
         words = [paint(_word(row, style), style.tone) for style in row.styles]
         table.append([_fit_name(row.name, name_room), *words])

@@ -38,7 +38,11 @@ def format_table(rows: Sequence[PaintedRow], wrap: bool = True) -> list[str]:
     if widths and is_terminal() and not under_github_actions():
         return _draw_with_rich(rows, widths, wrap)
     gap = " " * COLUMN_GAP
-    return [gap.join(map(pad, row, widths)).rstrip() for row in rows]
+    lines = []
+    for row in rows:
+        padded = map(pad, row, widths)
+        lines.append(gap.join(padded).rstrip())
+    return lines
 
 
 def _paint_row(values: Sequence[str], bold: bool = False) -> PaintedRow:
