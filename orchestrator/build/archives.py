@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-from orchestrator.build.file_contents import Content, Kind
+from orchestrator.build.file_contents import DIGEST_CHARS, Content, Kind
 from orchestrator.build.listing import parents_of
 from orchestrator.build.selection import Entry, Selection
 
@@ -91,7 +91,7 @@ def _add_file(
     with file:
         reader = _HashingReader(file)
         archive.addfile(header, reader)
-    return reader.hash.hexdigest() == content.digest
+    return reader.hash.hexdigest()[:DIGEST_CHARS] == content.digest
 
 
 class _HashingReader:

@@ -17,7 +17,7 @@ def never_baked(folder: Path, names: Collection[str], parents: set[str]) -> dict
     """Git's own folders, the product's files in run folders, and the product's cache."""
     found = {}
     for name in (*parents, *names):
-        if name == ".git" or name.endswith("/.git"):
+        if name.endswith(".git") and posixpath.basename(name) == ".git":
             found[name] = Reason.GIT_FOLDER
     for parent in parents:
         for name in _own_names(f"{folder}/{parent}"):

@@ -6,15 +6,16 @@ import os
 import stat
 import time
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from orchestrator.build import file_kinds
 from orchestrator.build.includes import unusual_includes
 from orchestrator.build.selection import Entry, unreadable
 from orchestrator.support import files
+
+DIGEST_CHARS = 32
 
 _CHUNK_BYTES = 4 * 2**20
 # A file can change again within its timestamps' resolution, so newer digests are not remembered.
@@ -33,14 +34,16 @@ class Kind(StrEnum):
     BYTECODE = "bytecode"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Content:
-    """What a file held when it was read."""
+_KIND_BY_NAME = {kind.value: kind for kind in Kind}
+
+
+class Content(NamedTuple):
+    """What a file held when it was read. It is a tuple because a tree holds so many."""
 
     kind: Kind
     digest: str  # of a link, its target; empty if the file was only looked at
     size: int
-    includes: tuple[str, ...] = ()  # see `unusual_includes`
+    includes: str = ""  # its `unusual_includes`, with a slash between them
     held: bytes | None = None  # the bytes themselves, which no later change can reach
 
 
@@ -74,8 +77,9 @@ def read_contents(
             except OSError as error:
                 raise unreadable(entry.path, error) from error
         contents[name] = content
-        if entry.status.st_ctime_ns < settled and content.size == entry.status.st_size:
-            worth_remembering[stamp] = [content.kind, content.digest, *content.includes]
+        is_settled = entry.status.st_ctime_ns < settled and content.size == entry.status.st_size
+        if is_settled and content.kind is not Kind.LINK:
+            worth_remembering[stamp] = f"{content.kind} {content.digest} {content.includes}"
     if worth_remembering != remembered:
         files.write_record(record, worth_remembering)
     return contents
@@ -83,8 +87,10 @@ def read_contents(
 
 def _stamp(status: os.stat_result) -> str:
     """The change time cannot be set back, so an edit under an old modification time shows."""
-    identity = f"{status.st_dev} {status.st_ino}"
-    return f"{identity} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return (
+        f"{status.st_dev} {status.st_ino} {status.st_size} "
+        f"{status.st_mtime_ns} {status.st_ctime_ns}"
+    )
 
 
 def _newest(entries: Mapping[str, Entry]) -> set[str]:
@@ -99,14 +105,13 @@ def _newest(entries: Mapping[str, Entry]) -> set[str]:
     return names
 
 
-def _recall(memory: list[str] | None, entry: Entry, is_wanted: bool) -> Content | None:
+def _recall(memory: str | None, entry: Entry, is_wanted: bool) -> Content | None:
     if memory is None:
         return None
-    kind, digest, *includes = memory
+    kind, digest, includes = memory.split(" ", 2)
     if is_wanted and not digest:
         return None
-    size = entry.status.st_size
-    return Content(kind=Kind(kind), digest=digest, size=size, includes=tuple(includes))
+    return Content(_KIND_BY_NAME[kind], digest, entry.status.st_size, includes)
 
 
 def _read(entry: Entry, is_wanted: bool, *, hold: bool) -> Content:
@@ -143,8 +148,8 @@ def _scan(file: BinaryIO, size: int, kind: Kind, held: bytes | None) -> Content:
         done += len(chunk)
     return Content(
         kind=kind,
-        digest=digest.hexdigest(),
+        digest=digest.hexdigest()[:DIGEST_CHARS],
         size=done,
-        includes=tuple(sorted(includes)),
+        includes="/".join(sorted(includes)),
         held=held,
     )

@@ -4,12 +4,12 @@ import os
 import posixpath
 import subprocess
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.build.left_out import Reason
 from orchestrator.support.errors import InputError
-from orchestrator.support.folders import matching, walk
+from orchestrator.support.folders import entries_of, matching, walk
 
 _GIT = ("git", "-c", "safe.directory=*", "-c", "core.fsmonitor=")
 
@@ -20,6 +20,14 @@ class Listing:
 
     names: Collection[str]  # files, links and empty folders; some may be gone by now
     left_out: dict[str, Reason]  # a folder stands for all that is in it
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Neighbours:
+    """What is seen in the folders that hold a list's names."""
+
+    unlisted: list[str] = field(default_factory=list)
+    listed_folders: list[str] = field(default_factory=list)  # in git's list, submodules
 
 
 def list_folder(folder: Path, patterns: Sequence[str] = ()) -> Listing:
@@ -48,8 +56,7 @@ def checkout_of(folder: Path) -> Path | None:
 def parents_of(names: Iterable[str]) -> set[str]:
     """Every folder on the way to these names. The top one is the empty string."""
     parents = {""}
-    for name in names:
-        parent = name.rpartition("/")[0]
+    for parent in {name.rpartition("/")[0] for name in names}:
         while parent not in parents:
             parents.add(parent)
             parent = parent.rpartition("/")[0]
@@ -57,24 +64,28 @@ def parents_of(names: Iterable[str]) -> set[str]:
 
 
 def _with_the_rest_left_out(folder: Path, names: set[str], reason: Reason) -> Listing:
-    return Listing(names=names, left_out=dict.fromkeys(_unlisted(folder, names), reason))
+    neighbours = _look_beside(folder, names)
+    left_out = dict.fromkeys(neighbours.unlisted, reason)
+    for emptied in set(neighbours.listed_folders) - parents_of(names):
+        for child in entries_of(f"{folder}/{emptied}"):
+            left_out[f"{emptied}/{child.name}"] = reason
+    return Listing(names=names, left_out=left_out)
 
 
-def _unlisted(folder: Path, names: set[str]) -> list[str]:
-    """What lies beside the names, in the folders that hold them."""
+def _look_beside(folder: Path, names: set[str]) -> _Neighbours:
+    found = _Neighbours()
     parents = parents_of(names)
-    unlisted = []
     for parent in parents:
         prefix = f"{parent}/".lstrip("/")
-        try:
-            children = os.listdir(f"{folder}/{parent}")
-        except OSError:  # git still lists the files of a folder that was removed
-            continue
-        for child in children:
-            name = prefix + child
-            if name not in names and name not in parents and child != ".git":
-                unlisted.append(name)
-    return unlisted
+        # git still lists the files of a folder that was removed.
+        for child in entries_of(f"{folder}/{parent}"):
+            name = prefix + child.name
+            if name in names:
+                if child.is_dir(follow_symlinks=False):
+                    found.listed_folders.append(name)
+            elif name not in parents and child.name != ".git":
+                found.unlisted.append(name)
+    return found
 
 
 def _docker_context(folder: Path) -> set[str]:
@@ -92,15 +103,15 @@ def _docker_context(folder: Path) -> set[str]:
 
 def _list_checkout(folder: Path, git_files: set[str]) -> Listing:
     """Adds to git's files what it does not list: empty folders, and the files of submodules."""
-    unlisted = _unlisted(folder, git_files)
+    neighbours = _look_beside(folder, git_files)
+    unlisted = neighbours.unlisted
     empty_folders = _empty_folders(folder, unlisted)
     names = git_files | (empty_folders - _git_ignored(folder, empty_folders))
     kept = names | parents_of(empty_folders & names)
     left_out = {name: Reason.GIT_IGNORES for name in unlisted if name not in kept}
-    for name in git_files:
-        path = f"{folder}/{name}"
-        if os.path.exists(f"{path}/.git") and not os.path.islink(path):
-            submodule = _list_checkout(Path(path), _git_files(Path(path)))
+    for name in neighbours.listed_folders:
+        if (folder / name / ".git").exists():
+            submodule = _list_checkout(folder / name, _git_files(folder / name))
             names.update(f"{name}/{inner}" for inner in submodule.names)
             for inner, reason in submodule.left_out.items():
                 left_out[f"{name}/{inner}"] = reason

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from orchestrator.build import exclusions
 from orchestrator.build.file_kinds import is_compiled, start_of
@@ -13,9 +14,8 @@ from orchestrator.build.listing import checkout_of, list_folder, parents_of
 from orchestrator.support.errors import InputError
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Entry:
-    """A file, link or folder on the host."""
+class Entry(NamedTuple):
+    """A file, link or folder on the host. It is a tuple because a tree holds so many."""
 
     path: str
     status: os.stat_result
@@ -73,8 +73,9 @@ class _Chooser:
         # A folder that holds only what is excluded goes too, so that a new --out changes no key.
         names = _outside(set(listing.names) - parents, excluded)
         self._open_folders.append(folder)
-        for name in names:
-            self._add(f"{folder}/{name}", prefix + name)
+        start = f"{folder}/"
+        for name in sorted(names):
+            self._add(start + name, prefix + name)
         self._open_folders.pop()
         for parent in parents_of(names) - {""}:
             self._add_parent(f"{folder}/{parent}", prefix + parent)
@@ -86,7 +87,7 @@ class _Chooser:
             return
         except OSError as error:
             raise unreadable(path, error) from error
-        entry = Entry(path=path, status=status)
+        entry = Entry(path, status)
         if stat.S_ISREG(status.st_mode):
             if (status.st_dev, status.st_ino) in self._own_output:
                 self.selection.left_out[name] = Reason.OWN_FILE

@@ -99,7 +99,8 @@ class Sources:
         """The file names that the sources include or ask about, other than those of headers."""
         names: set[str] = set()
         for content in self._files.values():
-            names.update(content.includes)
+            if content.includes:
+                names.update(content.includes.split("/"))
         return frozenset(names)
 
     @cached_property

@@ -26,7 +26,7 @@ def walk(folder: Path) -> Iterator[str]:
 
     Links are not followed, and `.git` is not entered.
     """
-    for entry in _entries(str(folder)):
+    for entry in entries_of(str(folder)):
         yield from _walk_entry(entry, entry.name)
 
 
@@ -38,15 +38,15 @@ def _walk_entry(entry: os.DirEntry[str], name: str) -> Iterator[str]:
 
 
 def _walk_subfolder(path: str, name: str) -> Iterator[str]:
-    entries = _entries(path)
+    entries = entries_of(path)
     if not entries:
         yield name
     for entry in entries:
         yield from _walk_entry(entry, f"{name}/{entry.name}")
 
 
-def _entries(path: str) -> list[os.DirEntry[str]]:
-    """A folder that cannot be read is named as an empty one, for the caller to look into."""
+def entries_of(path: str) -> list[os.DirEntry[str]]:
+    """What a folder holds. One that is gone or cannot be read holds nothing."""
     try:
         with os.scandir(path) as entries:
             return list(entries)

@@ -91,6 +91,12 @@ def test_elsewhere_dockerignore_decides(tmp_path):
     assert sources.left_out == dict.fromkeys(["Dockerfile", "data/big"], Reason.DOCKERIGNORE)
 
 
+def test_what_dockerignore_takes_from_a_folder_that_stays_is_listed(tmp_path):
+    make(tmp_path, "data/big")
+    write(tmp_path, ".dockerignore", "data/*")
+    assert Sources(tmp_path).left_out == {"data/big": Reason.DOCKERIGNORE}
+
+
 @pytest.mark.parametrize("kind", COMPILED)
 def test_a_build_gets_no_compiled_file_whatever_its_name(tmp_path, kind):
     write(tmp_path, "innocent.txt", COMPILED[kind])
