@@ -163,7 +163,7 @@ class Sources:
             if changed:
                 self.changed_since |= changed
                 path = self.paths[min(changed)]
-                raise SourcesChanged(f"{path} changed while the run was starting; run again")
+                raise SourcesChanged(f"{path} changed while the run was starting")
         return packed
 
 

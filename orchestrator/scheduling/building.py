@@ -9,6 +9,7 @@ from functools import partial
 
 from orchestrator.build.outcome import Base, BuildContext, BuildFailure, Image
 from orchestrator.build.recipe import Recipe
+from orchestrator.build.sources import SourcesChanged
 from orchestrator.cuda.heading import AuditResult
 from orchestrator.harness import problems
 from orchestrator.model.problems import Problem, ProblemKind
@@ -81,7 +82,7 @@ class CellBuilder:
         in_parallel(build_and_go_on, builds, self._inputs.jobs)
 
     def build(self, build: Build, base: Base) -> Image | None:
-        outcome = self._plan.engine.builder.build(build.recipe, base, self._context)
+        outcome = self._make_image(build, base)
         compiling = outcome.seconds if isinstance(outcome, BuildFailure) else outcome.build_seconds
         preparing = time.monotonic() - self._started - compiling
         self._board.post_built(self._cell_id, build.suites, preparing)
@@ -111,6 +112,19 @@ class CellBuilder:
                 if posted.get(name) is posted_before.get(name):
                     self._post(SuiteRecord(result=self._result(name, (problem,))))
             self._board.post_built(self._cell_id, suites)
+
+    def _make_image(self, build: Build, base: Base) -> Image | BuildFailure:
+        """If a file is rewritten before it is packed, the image is of the files as they are now."""
+        recipe = build.recipe
+        while True:
+            try:
+                return self._plan.engine.builder.build(recipe, base, self._context)
+            except SourcesChanged as error:
+                self._context.log.note(f"{error}; reading the files again")
+            current = self._inputs.recipes.of(
+                recipe.cell, build.suites[0], arch=recipe.arch, keep_compat=recipe.keep_compat
+            )
+            recipe = replace(recipe, sources=current.sources, setup_files=current.setup_files)
 
     def _result(self, suite: str, found: tuple[Problem, ...]) -> SuiteResult:
         log = f"cells/{self._cell_id}/{_BUILD_LOG}"
