@@ -26,6 +26,9 @@ _JULIA_ARTIFACT = re.compile(r"/artifacts/[0-9a-f]{40}/")
 _SYSTEM_FOLDER = re.compile(
     r"(/usr)?/(s?bin|lib|lib32|lib64|libexec|share)/|/usr/local/(cuda|nvidia)[^/]*/|/nix/store/"
 )
+_TOOLKIT_PARTS = "cublas|cusparse|cusolver|cufft|curand|npp|nvjpeg|cudadevrt"
+_TOOLKIT_ARCHIVE = re.compile(rf"/lib(?!cusparseLt)({_TOOLKIT_PARTS})\w*\.a$")
+_NVIDIA_ARCHIVE = re.compile(rf"/lib({_TOOLKIT_PARTS}|cudnn|cutensor|nccl|nvinfer|nvshmem)\w*\.a$")
 _FILES_NAMED = 3
 
 
@@ -54,19 +57,33 @@ class Judgement:
     notes: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """Where a session has the suite's files, the toolkit and conda's packages."""
+
+    source: str
+    toolkit: str = ""
+    conda_prefixes: frozenset[str] = frozenset()
+
+    @property
+    def prefixes(self) -> frozenset[str]:
+        """The folders that hold only what was installed. Debian's toolkit is in /usr."""
+        return self.conda_prefixes.union([self.toolkit]) - {"", "/usr"}
+
+
 def shown_path(path: str, source: str) -> str:
     """A path as the user knows it: from the suite's folder, if it is under that."""
     return path.removeprefix(f"{source}/")
 
 
-def is_installed(path: str, source: str, prefixes: Iterable[str]) -> bool:
-    """Whether a file came from a package manager. `prefixes` are conda's and the toolkit's."""
-    name = shown_path(path, source)
+def is_installed(path: str, layout: Layout) -> bool:
+    """Whether a file came from a package manager, or with the toolkit."""
+    name = shown_path(path, layout.source)
     if set(name.split("/")).intersection(PACKAGE_FOLDERS) or _JULIA_ARTIFACT.search(f"/{name}"):
         return True
     is_in_source = name != path
-    for prefix in prefixes:
-        holds_the_source = f"{source}/".startswith(f"{prefix}/")
+    for prefix in layout.prefixes:
+        holds_the_source = f"{layout.source}/".startswith(f"{prefix}/")
         if path.startswith(f"{prefix}/") and not (is_in_source and holds_the_source):
             return True
     return not is_in_source and _SYSTEM_FOLDER.match(path) is not None
@@ -81,6 +98,20 @@ def is_prebuilt(path: str, source: str, heading: Heading) -> bool:
             if fnmatch.fnmatchcase(name, spelling):
                 return True
     return False
+
+
+def is_third_party_archive(path: str, layout: Layout) -> bool:
+    """Whether a static library is NVIDIA's, or was installed, and so is not the suite's own."""
+    return is_installed(path, layout) or _NVIDIA_ARCHIVE.search(path) is not None
+
+
+def may_be_linked(archive: Binary, heading: Heading, layout: Layout) -> bool:
+    """Holds a third party's static library to the rules of `cuda_libraries`."""
+    is_toolkit_part = _TOOLKIT_ARCHIVE.search(archive.path) is not None
+    if heading.bundled or not is_toolkit_part:
+        return True
+    is_in_toolkit = bool(layout.toolkit) and archive.path.startswith(f"{layout.toolkit}/")
+    return is_in_toolkit or foreign_code(archive, heading) != archive.device_code
 
 
 def foreign_code(binary: Binary, heading: Heading) -> frozenset[DeviceCode]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from orchestrator.cuda import binaries, contents, libraries, tools
-from orchestrator.cuda.binaries import Binary
+from orchestrator.cuda.binaries import Binary, Layout
 from orchestrator.cuda.heading import AuditResult, Heading
 from orchestrator.cuda.libraries import LoadedLibraries
 from orchestrator.model.problems import Problem
@@ -62,7 +62,10 @@ class Audit:
         written = [file.path for file in listed if file.modified > seen.since]
         heads = read_heads(self._shell, written)
         packages = locate.find_packages(self._shell, heads)
-        own = {path: heads[path] for path in self._own_files(heads, place, packages)}
+        own = {}
+        for path in self._own_files(heads, place, packages):
+            if not _is_vendors_library(path, place.source):
+                own[path] = heads[path]
         self._judge_binaries(read_binaries(self._shell, own, own), place, packages)
         self._judge_tools(seen, place, self._compilers_of_objects(own, place))
         return self._result
@@ -91,23 +94,25 @@ class Audit:
         self._judge_tools(seen, place, [])
         return self._result
 
-    def _prefixes(self, place: Place, packages: Packages) -> set[str]:
-        """The folders that hold the toolkit and conda's packages. Debian's toolkit is in /usr."""
-        prefixes = {self._result.contents.root, place.conda_prefix, *packages.conda_prefixes}
-        return prefixes - {"", "/usr"}
+    def _layout(self, place: Place, packages: Packages) -> Layout:
+        return Layout(
+            source=place.source,
+            toolkit=self._result.contents.root,
+            conda_prefixes=packages.conda_prefixes.union([place.conda_prefix]),
+        )
 
     def _own_files(self, paths: Iterable[str], place: Place, packages: Packages) -> list[str]:
-        prefixes = self._prefixes(place, packages)
+        layout = self._layout(place, packages)
         own = []
         for path in sorted(paths):
-            is_installed = binaries.is_installed(path, place.source, prefixes)
+            is_installed = binaries.is_installed(path, layout)
             if path in packages.built_here or not is_installed:
                 own.append(path)
         return own
 
     def _judge_binaries(self, own: Sequence[Binary], place: Place, packages: Packages) -> None:
-        prefixes = self._prefixes(place, packages)
-        judgement = judge_own_code(self._shell, own, self._heading, place.source, prefixes)
+        layout = self._layout(place, packages)
+        judgement = judge_own_code(self._shell, own, self._heading, layout, place)
         self._add(judgement.problems, judgement.notes)
         for binary in own:
             self._verify_by([code.toolkit for code in binary.device_code])

@@ -16,8 +16,6 @@ from orchestrator.cuda.binaries import Binary, DeviceCode
 from orchestrator.session.answers import ask_bytes, ask_in_parts, over_paths, print_bytes
 from orchestrator.session.shell import Shell
 
-HEAD_BYTES = 24  # enough to tell a program from an object or a cubin
-
 _PAGE_BYTES = 16 * 1024
 _PAGES_WORTH_ONE_COMMAND = 8  # a gap this short is fetched too
 _FINGERPRINT_BYTES = 1024
@@ -25,7 +23,18 @@ _ARCHIVE_MAGIC = b"!<arch>\n"
 _OBJECT_TYPE = b"\x01\x00"
 _MARKERS = (cubins.FATBIN_MAGIC, runtime.RUNTIME_TEXT, runtime.X86_CODE, runtime.ARM_CODE)
 _GREP_LINE = re.compile(rb"([^\0]+)\0(\d+):(.*)\n")
-_HEAD = re.compile(rb"\n?==> (.+?) <==\n", re.DOTALL)
+_HEAD = re.compile(rb"\n?==> (.+?) <==\n")
+
+# 24 bytes tell a program from an object or a cubin.
+_DEFINE_HEADS = """
+heads() {
+  for path; do
+    shift
+    [ ! -f "$path" ] || [ -L "$path" ] || set -- "$@" "$path"
+  done
+  [ $# = 0 ] || head -v -c 24 -- "$@"
+}
+"""
 
 
 class _NotFetchedError(Exception):
@@ -112,11 +121,11 @@ class _Reading:
 
 
 def read_heads(shell: Shell, paths: Iterable[str]) -> dict[str, bytes]:
-    """The first bytes of those files that are compiled, whatever their names."""
-    script = over_paths(f"head -v -c {HEAD_BYTES} --", paths)
+    """The first bytes of those files that are compiled, whatever their names. Links are not."""
+    script = over_paths("heads", paths)
     if not script:
         return {}
-    fields = _HEAD.split(ask_bytes(shell, script))
+    fields = _HEAD.split(ask_bytes(shell, _DEFINE_HEADS + script))
     heads = {}
     for name, head in zip(fields[1::2], fields[2::2], strict=True):
         if head.startswith((cubins.ELF_MAGIC, cubins.FATBIN_MAGIC, _ARCHIVE_MAGIC)):

@@ -2,9 +2,10 @@
 
 import os
 import posixpath
+import re
 import shlex
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from orchestrator.cuda.binaries import PACKAGE_FOLDERS
@@ -12,12 +13,27 @@ from orchestrator.session.answers import ask_bytes, ask_in_parts, lines_of, over
 from orchestrator.session.shell import Shell
 
 _SMALLEST_BINARY_BYTES = 64
-_SYSTEM_LIBRARY_FOLDERS = "/usr/lib/*-linux-gnu /usr/lib64"
+_SYSTEM_PREFIXES = ("/usr", "/usr/local")
+_FOLDER_IN_A_VALUE = re.compile(r"/[^\s:;,='\"]+")
 
 _DESCRIBE_PLACE = """
 mark place ''
 printf '%s\\n' "=$PWD" "=$PATH" "=${CONDA_PREFIX:-}"
 cd -P -- "$1" && printf '%s\\n' "=$PWD"
+mark variables ''
+export -p
+"""
+
+# NVIDIA's HPC SDK keeps math_libs/12.4 beside cuda/12.4.
+_DEFINE_ARCHIVES = """
+archives() {
+  for folder; do
+    [ -d "$folder" ] || continue
+    du -0bL --time --time-style=+%s -- "$folder"/*.a "$folder"/lib*/*.a \\
+      "$folder"/lib/*-linux-gnu/*.a "$folder"/targets/*/lib/*.a \\
+      "$folder/../../math_libs/${folder##*/}"/lib64/*.a
+  done
+}
 """
 
 # pip records a project that it built from a folder with `dir_info`.
@@ -48,6 +64,7 @@ class Place:
     workdir: str
     search_path: tuple[str, ...] = ()
     conda_prefix: str = ""
+    named_folders: frozenset[str] = frozenset()  # the paths in any variable's value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +78,8 @@ class Packages:
 
 @dataclass(frozen=True, kw_only=True)
 class ListedFile:
+    """A file, with its size in bytes and its time in seconds since 1970."""
+
     path: str
     size: int
     modified: float
@@ -69,8 +88,8 @@ class ListedFile:
 def find_place(shell: Shell, prelude: str, source: str) -> Place:
     """Where commands with this prelude start."""
     script = f"{prelude}\nset -- {shlex.quote(source)}{_DESCRIBE_PLACE}"
-    printed = dict(ask_in_parts(shell, script)).get("place", b"")
-    values = [line[1:] for line in lines_of(printed) if line.startswith("=")]
+    printed = dict(ask_in_parts(shell, script))
+    values = [line[1:] for line in lines_of(printed.get("place", b"")) if line.startswith("=")]
     if len(values) != 4:  # the commands removed their own folder
         return Place(source=source, workdir=source)
     workdir, search_path, conda_prefix, real_source = values
@@ -79,6 +98,7 @@ def find_place(shell: Shell, prelude: str, source: str) -> Place:
         workdir=workdir,
         search_path=tuple(search_path.split(":")),
         conda_prefix=conda_prefix,
+        named_folders=frozenset(_FOLDER_IN_A_VALUE.findall(os.fsdecode(printed["variables"]))),
     )
 
 
@@ -87,17 +107,22 @@ def list_files(shell: Shell, folder: str) -> list[ListedFile]:
     return _parse_listing(ask_bytes(shell, _list_command(folder, PACKAGE_FOLDERS)))
 
 
-def list_static_libraries(shell: Shell, prefixes: Iterable[str]) -> list[ListedFile]:
-    """The static libraries in these prefixes, and those of NVIDIA's that the system installed."""
-    globs = []
-    for prefix in map(shlex.quote, prefixes):
-        for folder in ("lib", "lib64", "targets/*/lib"):
-            globs.append(f"{prefix}/{folder}/*_static*.a")
-    for folder in _SYSTEM_LIBRARY_FOLDERS.split():
-        globs.append(f"{folder}/lib[cn]*_static*.a")
-    # du names a file once, however many links lead to it.
-    script = f"du -0bL --time --time-style=+%s -- {' '.join(globs)}"
-    return _parse_listing(ask_bytes(shell, script))
+def list_static_libraries(shell: Shell, place: Place, prefixes: Iterable[str]) -> list[ListedFile]:
+    """The static libraries that a build may have linked.
+
+    Its link lines are not seen, so this looks in the suite's folder, in these prefixes, among the
+    system's libraries, and in every folder that a variable names.
+    """
+    folders = sorted({*prefixes, *place.named_folders, *_SYSTEM_PREFIXES})
+    script = _DEFINE_ARCHIVES + over_paths("archives", folders)
+    script += f"{_list_command(place.source, ())} | grep -az '\\.a$'"
+    listed = _parse_listing(ask_bytes(shell, script))
+    real_paths = _real_paths(shell, [file.path for file in listed])
+    files = {}
+    for file in listed:
+        if path := real_paths.get(file.path):
+            files[path] = replace(file, path=path)
+    return list(files.values())
 
 
 def resolve(shell: Shell, names: Collection[str], place: Place) -> dict[str, list[str]]:

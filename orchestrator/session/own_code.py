@@ -1,24 +1,28 @@
 """Reads a suite's own files in a session, and traces other toolkits' code in them to its origin."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 
 from orchestrator.cuda import binaries
-from orchestrator.cuda.binaries import Binary, DeviceCode, Judgement
+from orchestrator.cuda.binaries import Binary, DeviceCode, Judgement, Layout
 from orchestrator.cuda.heading import Heading
 from orchestrator.session import locate
 from orchestrator.session.binaries import read_binaries, read_heads
+from orchestrator.session.locate import Place
 from orchestrator.session.shell import Shell
+from orchestrator.support.limits import MIB
+
+_SMALL_ARCHIVE_BYTES = 16 * MIB
 
 
 def judge_own_code(
-    shell: Shell, own: Sequence[Binary], heading: Heading, source: str, prefixes: Iterable[str]
+    shell: Shell, own: Sequence[Binary], heading: Heading, layout: Layout, place: Place
 ) -> Judgement:
     """Other files are read only if some of the suite's own hold code from another toolkit."""
     suspects = []
     for binary in own:
         if binaries.foreign_code(binary, heading) or binaries.has_foreign_runtime(binary, heading):
             suspects.append(binary)
-    prebuilt = _read_prebuilt(shell, suspects, heading, source)
+    prebuilt = _read_prebuilt(shell, suspects, heading, layout.source)
 
     unexplained: set[DeviceCode] = set()
     for binary in suspects:
@@ -28,12 +32,20 @@ def judge_own_code(
     for binary in prebuilt:
         unexplained -= binary.device_code
 
+    missing = frozenset(unexplained)
+    if missing:
+        for archive in _third_party_archives(shell, layout, place):
+            if binaries.may_be_linked(archive, heading, layout):
+                missing -= archive.device_code
+            if not missing:
+                break
+
     return binaries.judge_binaries(
         suspects,
         prebuilt=prebuilt,
-        installed_code=_find_in_static_libraries(shell, frozenset(unexplained), prefixes),
+        installed_code=frozenset(unexplained - missing),
         heading=heading,
-        source=source,
+        source=layout.source,
     )
 
 
@@ -53,17 +65,17 @@ def _read_prebuilt(
     return named + read_binaries(shell, heads, heads)
 
 
-def _find_in_static_libraries(
-    shell: Shell, wanted: frozenset[DeviceCode], prefixes: Iterable[str]
-) -> frozenset[DeviceCode]:
-    """That of the wanted code which an installed library holds. The largest are read last."""
-    if not wanted:
-        return wanted
-    missing = wanted
-    libraries = locate.list_static_libraries(shell, prefixes)
-    for library in sorted(libraries, key=lambda file: file.size):
-        for binary in read_binaries(shell, [library.path]):
-            missing -= binary.device_code
-        if not missing:
-            break
-    return wanted - missing
+def _third_party_archives(shell: Shell, layout: Layout, place: Place) -> Iterator[Binary]:
+    """The small ones are read together, and the large ones, smallest first, only when asked for."""
+    small = []
+    large = []
+    for file in locate.list_static_libraries(shell, place, layout.prefixes):
+        if not binaries.is_third_party_archive(file.path, layout):
+            continue
+        if file.size < _SMALL_ARCHIVE_BYTES:
+            small.append(file.path)
+        else:
+            large.append(file)
+    yield from read_binaries(shell, small)
+    for file in sorted(large, key=lambda file: file.size):
+        yield from read_binaries(shell, [file.path])

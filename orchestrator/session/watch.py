@@ -18,7 +18,7 @@ from orchestrator.support import templates
 from orchestrator.support.errors import EngineError
 from orchestrator.support.text import one_line
 
-TEST_SAMPLE_SECONDS = 0.1  # making a CUDA context takes longer
+TEST_SAMPLE_SECONDS = 0.15  # a process that makes a CUDA context lives longer
 BUILD_SAMPLE_SECONDS = 0.5
 
 _LOGGED_LIBRARY = re.compile(r"\./log\.(\d+):.*?calling init: (.+)")

@@ -98,6 +98,28 @@ def test_code_linked_from_the_toolkits_static_library_passes(cell):
     assert messages(cell.test("./t")) == []
 
 
+@pytest.mark.parametrize(
+    ("name", "code", "passes"),
+    [
+        ("libcusparse_static.a", OLD + OWN, True),
+        ("libcusparse_static.a", OLD, False),
+        ("libcudnn_static.a", OLD, True),
+        ("libmine.a", OLD + OWN, False),
+    ],
+    ids=["this toolkit's", "another toolkit's", "no toolkit's", "the user's"],
+)
+def test_a_static_library_outside_the_toolkit(cell, name, code, passes):
+    library = cell.write(f"../elsewhere/{name}", ARCHIVE + code)
+    cell.variables["LDFLAGS"] = f"-L{library.parent} -lm"
+    cell.write("t", PROGRAM + OWN + OLD)
+    assert (cell.test("./t").problems == ()) is passes
+
+
+def test_a_link_that_a_build_makes_is_not_its_code(cell):
+    target = cell.write(f"../{'long' * 20}", PROGRAM + OLD)
+    assert messages(cell.build(f"ln -s {target} link")) == []
+
+
 def test_a_static_library_excuses_only_its_own_code(cell):
     cell.write("../toolkit/lib64/libcusparse_static.a", ARCHIVE + OLD)
     cell.write("t", PROGRAM + OLD + samples.device_code("12.4", b"stale"))
