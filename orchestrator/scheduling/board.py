@@ -93,13 +93,13 @@ class Board:
                 count += len({(suite.path, suite.build) for suite in waiting})
         return max(1, count)
 
-    def cpu_suites_left(self, engine: Engine) -> int:
-        """How many suites without a GPU may still want this engine's cores."""
+    def suites_left(self, engine: Engine) -> int:
+        """How many suites may still want this engine's cores."""
         count = 0
         with self._changed:
             for record in self._records_on(engine):
                 for name, suite in record.plan.runnable.items():
-                    if not suite.gpu and name not in record.suites:
+                    if name not in record.suites:
                         count += suite.parts
         return max(1, count)
 

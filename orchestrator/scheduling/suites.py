@@ -169,7 +169,7 @@ class SuiteRunner:
             gpu_memory_mib=memory // limits.MIB if memory else None,
             lifetime=suite.timeout + GRACE_SECONDS,
             expected_seconds=self._board.timings.expected(self._cell.id, self._name),
-            rivals=partial(self._board.cpu_suites_left, self._plan.engine),
+            rivals=partial(self._board.suites_left, self._plan.engine),
             on_stage=self._on_stage,
         )
 

@@ -1,6 +1,5 @@
 """The shell text that engines need around a build or a session."""
 
-import posixpath
 import shlex
 
 from orchestrator.session.shell import Shell
@@ -47,6 +46,8 @@ def ccache_works(shell: Shell, program: str) -> bool:
 
 def replace_broken_ccache(shell: Shell, staged: str, installed: str) -> None:
     """Moves a new ccache folder into place, unless another run has just put a good one there."""
-    program = shlex.quote(posixpath.join(installed, "bin/ccache"))
     new, old = shlex.quote(staged), shlex.quote(installed)
-    shell.ask(f"if {program} --version; then rm -rf {new}; else rm -rf {old}; mv {new} {old}; fi")
+    if ccache_works(shell, f"{installed}/bin/ccache"):
+        shell.ask(f"rm -rf {new}")
+    else:
+        shell.ask(f"rm -rf {old}; mv {new} {old}")

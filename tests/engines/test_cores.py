@@ -28,9 +28,11 @@ def shares(cores, commands):
 
 @contextmanager
 def gpu_session(cores, gpus, rivals):
-    with cores.expecting_gpu_session(gpus):  # noqa: SIM117
-        with cores.share_with_gpu(lambda: rivals, cores.budget // gpus) as jobs:
-            yield jobs
+    with (
+        cores.expecting_gpu_session(gpus),
+        cores.share_with_gpu(lambda: rivals, cores.budget // gpus) as jobs,
+    ):
+        yield jobs
 
 
 @pytest.mark.parametrize(("cores", "gib", "budget"), [(8, 64, 8), (8, 15.5, 7), (8, 1, 1)])
