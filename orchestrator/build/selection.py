@@ -66,19 +66,23 @@ class _Chooser:
         excluded = exclusions.never_baked(folder, listing.names, parents)
         if self._without_cmake_state:
             excluded |= exclusions.cmake_state(folder, parents)
-        for name, reason in (listing.left_out | excluded).items():
-            if os.path.lexists(f"{folder}/{name}"):
-                self.selection.left_out[prefix + name] = reason
 
         # A folder that holds only what is excluded goes too, so that a new --out changes no key.
         names = _outside(set(listing.names) - parents, excluded)
+        kept_parents = parents_of(names)
+        for name, reason in listing.left_out.items():
+            self.selection.left_out[prefix + name] = reason
+        for name, reason in excluded.items():
+            if os.path.lexists(f"{folder}/{name}"):
+                self.selection.left_out[prefix + _outermost(name, kept_parents)] = reason
+
         self._open_folders.append(folder)
         start = f"{folder}/"
         for name in sorted(names):
             self._add(start + name, prefix + name)
         self._open_folders.pop()
-        for parent in parents_of(names) - {""}:
-            self._add_parent(f"{folder}/{parent}", prefix + parent)
+        for parent in kept_parents - {""}:
+            self._add_parent(start + parent, prefix + parent)
 
     def _add(self, path: str, name: str) -> None:
         try:
@@ -149,3 +153,10 @@ def _outside(names: set[str], excluded: Collection[str]) -> list[str]:
     """The names that are not excluded, and are in no excluded folder."""
     prefixes = tuple(f"{name}/" for name in excluded)
     return [name for name in names if name not in excluded and not name.startswith(prefixes)]
+
+
+def _outermost(name: str, kept_parents: set[str]) -> str:
+    """The largest folder around an excluded name of which nothing is kept, or else the name."""
+    while (parent := name.rpartition("/")[0]) not in kept_parents:
+        name = parent
+    return name

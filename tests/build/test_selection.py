@@ -171,6 +171,12 @@ def test_a_run_folder_changes_no_digest(tmp_path):
     assert Sources(tmp_path).digest == before
 
 
+def test_run_folders_are_listed_as_one(tmp_path):
+    write_run_folder(tmp_path / "runs/first")
+    write_run_folder(tmp_path / "runs/second")
+    assert Sources(tmp_path).left_out == {"runs": Reason.OWN_FILE}
+
+
 def test_a_users_file_in_a_run_folder_is_kept(tmp_path):
     write_run_folder(tmp_path / "gpu")
     make(tmp_path, "gpu/test_bad.py")
