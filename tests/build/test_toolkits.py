@@ -89,11 +89,14 @@ def test_an_edit_recompiles_only_its_files_and_equals_a_clean_build(nvcc_project
     assert project.run().expect(1).statuses == ["build_failed"]
 
 
+GENERATE_HEADER = "mkdir first; [ $N = 1 ] || echo '#define VALUE 2' >first/value.h"
+
+
 @pytest.mark.parametrize(
     "compile_it",
     [
-        "mkdir first; [ $N = 1 ] || echo '#define VALUE 2' >first/value.h; nvcc -Ifirst -Isecond",
-        "mkdir first; [ $N = 1 ] || echo '#define VALUE 2' >first/value.h; g++ -x c++ -D__global__= -Ifirst -Isecond",
+        f"{GENERATE_HEADER}; nvcc -Ifirst -Isecond",
+        f"{GENERATE_HEADER}; g++ -x c++ -D__global__= -Ifirst -Isecond",
         "echo -I$DIR >flags; nvcc --options-file=flags",
         "echo -I$DIR >flags; nvcc --options-file flags",
         "echo -I$DIR >flags; nvcc -Xcompiler @flags",
@@ -106,10 +109,8 @@ def test_what_a_build_generates_cannot_leave_an_object_stale(local_project, comp
     local_project.write("third/value.h", "#define VALUE 2")
     build = f"{compile_it} -c main.cu; nvcc main.o -o program"
     for number, folder in (("1", "second"), ("2", "third")):
-        assert (
-            compile_and_run(local_project, build, "./program", N=number, DIR=folder)[0]
-            == f"v{number}_1_0"
-        )
+        printed, _ = compile_and_run(local_project, build, "./program", N=number, DIR=folder)
+        assert printed == f"v{number}_1_0"
 
 
 def test_cmake_uses_the_cache_too(nvcc_project):
@@ -128,13 +129,8 @@ def local_project(bare_project):
 
 def test_a_compile_error_is_a_result_for_that_toolkit(local_project):
     local_project.write("a.cu", "#include <cuda_fp4.h>")
-    result = (
-        local_project.matrix(
-            {"s": sh("pass a", build="nvcc -E a.cu >/dev/null")}, cuda=["12.4", "12.9"]
-        )
-        .run()
-        .expect(1)
-    )
+    suites = {"s": sh("pass a", build="nvcc -E a.cu >/dev/null")}
+    result = local_project.matrix(suites, cuda=["12.4", "12.9"]).run().expect(1)
     assert result.statuses == ["build_failed", "passed"]
     assert "cuda_fp4.h: No such file" in result.cells[0]["reason"]
     assert "No container was used" in result.stdout
@@ -149,69 +145,87 @@ def test_a_compile_error_is_a_result_for_that_toolkit(local_project):
     ],
 )
 def test_what_the_local_engine_cannot_honour(local_project, settings, words):
-    assert (
-        words
-        in local_project.matrix({"s": sh("pass a")}, **settings).run().expect(3).cells[0]["reason"]
-    )
+    result = local_project.matrix({"s": sh("pass a")}, **settings).run().expect(3)
+    assert words in result.cells[0]["reason"]
 
 
-def test_a_real_older_library_on_the_search_path_is_named(local_project):
-    old = conda.install(["cuda-cudart"], "linux-64", "12.4") / "lib"
-    local_project.write(
-        "a.cc",
-        'extern "C" int cudaRuntimeGetVersion(int*); int main() { int v; cudaRuntimeGetVersion(&v); }',
-    )
+ASK_RUNTIME_VERSION = """
+extern "C" int cudaRuntimeGetVersion(int*);
+int main() { int version; cudaRuntimeGetVersion(&version); }
+"""
+
+
+def run_with_an_older_runtime(project, **settings):
+    older = conda.install(["cuda-cudart"], "linux-64", "12.4") / "lib"
+    project.write("a.cc", ASK_RUNTIME_VERSION)
     build = "g++ a.cc -lcudart -Wl,--enable-new-dtags -o a"
-    planted = {"LD_LIBRARY_PATH": str(old)}
-    suites = {
-        "own": sh("./a; pass a", build=build),
-        "planted": sh("./a; pass a", build=build, env=planted),
-        "bundled": sh("./a; pass a", build=build, env=planted, cuda_libraries="bundled"),
-    }
-    result = local_project.matrix(suites, cuda=["12.9"]).run().expect(3)
-    assert [each["status"] for each in result.cells[0]["suites"]] == ["passed", "error", "passed"]
-    assert result.table["planted::T.a"] == ["lost"]
-    assert re.search(
-        r"libcudart\.so\.12\.4\.127, which is cudart 12\.4\.127 from CUDA 12\.4",
-        result.suite("planted")["reason"],
-    )
-    assert {each["version"] for each in result.cells[0]["environment"]["libraries"]} == {
-        "12.4.127",
-        "12.9.79",
-    }
+    suite = sh("./a; pass a", build=build, env={"LD_LIBRARY_PATH": str(older)}, **settings)
+    return project.matrix({"s": suite}, cuda=["12.9"]).run()
 
 
-def test_the_local_engine_removes_no_file_of_the_users(local_project, tmp_path):
+def test_an_older_library_on_the_search_path_is_named(local_project):
+    result = run_with_an_older_runtime(local_project).expect(3)
+    assert result.outcomes == {"a": "lost"}
+    named = "libcudart.so.12.4.127, which is cudart 12.4.127 from CUDA 12.4"
+    assert named in result.suite("s")["reason"]
+
+
+def test_a_bundled_library_is_recorded_with_its_toolkit(local_project):
+    result = run_with_an_older_runtime(local_project, cuda_libraries="bundled").expect(0)
+    (library,) = result.cells[0]["environment"]["libraries"]
+    assert (library["version"], library["toolkits"]) == ("12.4.127", ["12.4"])
+
+
+@pytest.mark.parametrize("pattern", ["{outside}/*.xml", "reports/*.xml"])
+def test_the_local_engine_removes_no_file_of_the_users(local_project, tmp_path, pattern):
     (tmp_path / "mine.xml").touch()
     (local_project.folder / "reports").symlink_to(tmp_path)
-    for pattern in (f"{tmp_path}/*.xml", "reports/*.xml"):
-        local_project.matrix({"s": sh("pass a", junit=pattern)}).run().expect(3)
-        assert (tmp_path / "mine.xml").exists()
+    suites = {"s": sh("pass a", junit=pattern.format(outside=tmp_path))}
+    local_project.matrix(suites).run().expect(3)
+    assert (tmp_path / "mine.xml").exists()
 
 
-def test_another_toolkits_nvcc_named_by_its_path_is_an_error(local_project):
+@pytest.mark.parametrize("step", ["build", "run"])
+def test_another_toolkits_nvcc_named_by_its_path_is_an_error(local_project, step):
     other = conda.install(["cuda-nvcc-tools"], "linux-64", "12.4") / "bin/nvcc"
-    suites = {
-        "build": sh("pass a", build=f"{other} --version"),
-        "run": sh(f"{other} --version; pass a"),
-    }
-    result = local_project.matrix(suites, cuda=["12.9"]).run().expect(3)
-    assert all(
-        f"{other} ran, which is CUDA 12.4" in each["reason"] for each in result.cells[0]["suites"]
-    )
+    suite = sh("pass a") | {step: f"{other} --version"}
+    result = local_project.matrix({"s": suite}, cuda=["12.9"]).run().expect(3)
+    assert f"{other} ran, which is CUDA 12.4" in result.suite("s")["reason"]
+
+
+def test_another_toolkits_static_runtime_is_an_error(local_project):
+    older = conda.install(["cuda-cudart-static"], "linux-64", "12.4") / "targets/x86_64-linux/lib"
+    local_project.write("a.cc", ASK_RUNTIME_VERSION)
+    build = f"g++ a.cc -s -L{older} -lcudart_static -ldl -lrt -lpthread -o a"
+    result = local_project.matrix({"s": sh("pass a", build=build)}, cuda=["12.9"]).run().expect(3)
+    assert "libcudart_static.a of CUDA 12.4, not 12.9" in result.suite("s")["reason"]
+
+
+@pytest.mark.parametrize(
+    ("made_by", "flags"), [("12.4", "-dc"), ("13.0", "-Xfatbin -compress-all")]
+)
+def test_a_compressed_object_from_another_toolkit_is_an_error(
+    local_project, tmp_path, made_by, flags
+):
+    local_project.write("k.cu", "__global__ void kernel() {}")
+    kept = tmp_path / "k.o"
+    compile_it = sh(f"nvcc -c {flags} k.cu; cp k.o {kept}; pass a")
+    local_project.matrix({"s": compile_it}, cuda=[made_by]).run().expect(0)
+
+    copy_it = sh("pass a", build=f"cp {kept} .")
+    result = local_project.matrix({"s": copy_it}, cuda=["12.9"]).run().expect(3)
+    assert f"compiled by CUDA {made_by}, not 12.9, is in k.o" in result.suite("s")["reason"]
+
+
+def test_a_gcc_axis_that_installs_nothing_is_an_error_where_it_is_wrong(local_project):
+    local_project.write("a.cc", "int main() {}")
+    suites = {"s": sh("pass a", build="g++ -c a.cc")}
+    result = local_project.matrix(suites, cuda=["12.9"], axes={"gcc": [9, 12]}).run().expect(3)
+    assert result.statuses == ["error", "passed"]
 
 
 def test_the_shipped_matrix_differs_between_toolkits_and_says_what_did_not_run(bare_project):
-    flags = [
-        "--only",
-        "cuda=12.4",
-        "--only",
-        "cuda=13.0",
-        "--gpus",
-        "none",
-        "--out",
-        bare_project.out,
-    ]
+    flags = ["--only=cuda=12.4", "--only=cuda=13.0", "--gpus=none", "--out", bare_project.out]
     result = bare_project.command("run", files.SHIPPED / "matrix.yaml", *flags).expect(0)
     assert result.statuses == ["partial", "partial"]
     assert result.table["toolchain::arch.sm_70"] == ["passed", "known"]
