@@ -51,7 +51,7 @@ def _finish_and_note_failure(fixture: Any, *arguments: Any, **keywords: Any) -> 
         raise
 
 
-_pytest.fixtures.FixtureDef.finish = _finish_and_note_failure  # type: ignore[method-assign]
+_pytest.fixtures.FixtureDef.finish = _finish_and_note_failure  # type: ignore[assignment]
 
 
 def pytest_addoption(parser: Any) -> None:
@@ -258,7 +258,7 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: Any) -> Any:
         self.report_coverage_floor()
-        # Another hook may fail the run by setting the status that the failed tests have set already.
+        # Another hook may fail the run, with the status that the failed tests have set already.
         # Then nothing but the identity of the number shows it.
         status = session.exitstatus
         watched = session.exitstatus = _Status(status) if status == _TESTS_FAILED else status

@@ -16,7 +16,7 @@ from orchestrator.model.results import DriverMode, DriverVerdict
 from orchestrator.planning.cell_plan import CellPlan
 from orchestrator.planning.hosts import Host, Hosts, host_without_gpus, survey_hosts
 from orchestrator.planning.plan import Plan, make_plan
-from orchestrator.report.terminal.output import emit, say
+from orchestrator.report.terminal.output import print_raw, say
 from orchestrator.report.terminal.tables import print_table
 from orchestrator.support import versions
 from orchestrator.support.cancellation import Cancellation
@@ -41,7 +41,7 @@ def plan(request: MatrixRequest, *, as_json: bool, driver: str | None, gpu: str 
 
     lines = [_describe(cell) for cell in planned.cells]
     if as_json:
-        emit(json.dumps({"cells": lines}, indent=2))
+        print_raw(json.dumps({"cells": lines}, indent=2))
     else:
         print_table(["cell", "image", "arch", "verdict", "why"], map(_row, lines))
     for note in notes:
@@ -57,7 +57,7 @@ def github_matrix(request: MatrixRequest) -> None:
             "use --only"
         )
     jobs = [{**cell.axes, "id": cell.id, "axes": dict(cell.axes)} for cell in cells]
-    emit(json.dumps({"include": jobs}, separators=(",", ":")))
+    print_raw(json.dumps({"include": jobs}, separators=(",", ":")))
 
 
 def _plan_without_asking(matrix: Matrix, hardware: Hardware | None) -> Plan:

@@ -81,6 +81,14 @@ class Ended:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ExactFailures:
+    """An ended test's failures, without the output that ran into them on the console."""
+
+    key: TestKey
+    messages: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class FailedOutsideTests:
     """A fixture, the global environment or a check of the whole run has failed."""
 
@@ -115,6 +123,7 @@ Event = (
     | Began
     | CheckFailed
     | Ended
+    | ExactFailures
     | FailedOutsideTests
     | Unreadable
     | Finished

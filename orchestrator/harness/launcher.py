@@ -75,7 +75,9 @@ class Launcher:
 
     def list_dependencies(self, framework: Framework) -> Transcript | None:
         invocation = framework.dependencies()
-        return invocation and self._ask(invocation, self._next_report_stem())
+        if invocation is None:
+            return None
+        return self._ask(invocation, self._next_report_stem())
 
     def _ask(self, invocation: Invocation, stem: str) -> Transcript:
         """Runs a command that runs no test, and keeps it out of the log."""

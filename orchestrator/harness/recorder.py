@@ -49,6 +49,7 @@ class Recorder:
         self._unreadable: list[str] = []
         self._device_report = ""
         self._host_report = ""
+        self._pythons_last_words = ""
         self._announces_tests = False
         self._something_followed = False
         self._finished: events.Finished | None = None
@@ -68,6 +69,8 @@ class Recorder:
                     self._running[event.key].failed_checks.append(event.message)
                 case events.Ended():
                     self._ended(event.result)
+                case events.ExactFailures() if event.key in self._results:
+                    self._results[event.key] = _made_exact(self._results[event.key], event.messages)
                 case events.FailedOutsideTests():
                     self._failed_outside_tests(event)
                 case events.Unreadable():
@@ -128,6 +131,9 @@ class Recorder:
         if not text:
             return
         self._output.write(text)
+        # A worker may say these before pytest-xdist has told which test it is running.
+        if last_words := _PYTHONS_LAST_WORDS.search(text):
+            self._pythons_last_words = last_words[1]
         device_report = sanitizers.device_report(text)
         if not self._running:
             self._host_report = sanitizers.host_report(text) or self._host_report
@@ -149,6 +155,9 @@ class Recorder:
             result = _failed_by_the_sanitizer(result, test)
         elif result.outcome is not Outcome.PASSED:
             result = _with_its_output(result, printable(test.output.text))
+        if result.outcome is Outcome.CRASHED and self._pythons_last_words:
+            result = _with_cause_named(result, self._pythons_last_words)
+            self._pythons_last_words = ""
         if result.key in self._results:
             result = _repeated(self._results[result.key], result)
         self._results[result.key] = result
@@ -216,7 +225,7 @@ def _failed_by_the_sanitizer(result: Result, test: _RunningTest) -> Result:
 def _with_its_output(result: Result, printed: str) -> Result:
     """Adds what the test printed, and whether that shows a sticky CUDA error."""
     if result.outcome is Outcome.CRASHED:
-        result = _with_signal_named(replace(result, output=result.output + printed))
+        result = replace(result, output=result.output + printed)
     else:
         result = replace(result, output=result.output or printed)
     said = [result.message, *result.failures]
@@ -225,12 +234,21 @@ def _with_its_output(result: Result, printed: str) -> Result:
     return replace(result, poisons=is_sticky("\n".join(said)))
 
 
-def _with_signal_named(result: Result) -> Result:
+def _made_exact(result: Result, messages: tuple[str, ...]) -> Result:
+    """Cuts each failure down to the exact message that it starts with."""
+
+    def exact(failure: str) -> str:
+        starts = [message for message in messages if failure.startswith(message)]
+        return max(starts, key=len, default=failure)
+
+    return replace(
+        result, message=exact(result.message), failures=tuple(map(exact, result.failures))
+    )
+
+
+def _with_cause_named(result: Result, last_words: str) -> Result:
     """pytest-xdist tells only that a worker died, but Python's last words tell how."""
-    last_words = _PYTHONS_LAST_WORDS.search(result.output)
-    if not last_words:
-        return result
-    cause = _SIGNALS.get(last_words[1], last_words[1])
+    cause = _SIGNALS.get(last_words, last_words)
     if cause in result.message:
         return result
     message = f"{result.message}: {cause}"

@@ -37,7 +37,7 @@ class Build:
 
 
 class CellBuilder:
-    """Makes the images of one cell on one host, and posts what goes wrong as its suites' results."""
+    """Makes the images of one cell on one host, and posts what goes wrong as results."""
 
     def __init__(self, plan: CellPlan, inputs: RunInputs, board: Board, log: Log) -> None:
         self._plan = plan
@@ -101,7 +101,7 @@ class CellBuilder:
 
     @contextmanager
     def errors_as_results_of(self, suites: list[str]) -> Iterator[None]:
-        """An error becomes the result of those of these suites that it has kept from getting one."""
+        """An error becomes the result of the suites that it has kept from getting one."""
         posted_before = self._board.record(self._cell_id).suites
         try:
             yield

@@ -85,7 +85,7 @@ class Session:
         return self._shell.run(wrapped_script(script, wrapper), prelude, on_text, deadline)
 
     def ran_out_of_memory(self) -> bool:
-        """Whether the kernel has killed a process here for its memory, since this was last asked."""
+        """Whether the kernel has killed a process here for its memory since the last call."""
         earlier = self._oom_kills
         self._oom_kills = self._count_oom_kills()
         return self._oom_kills > earlier

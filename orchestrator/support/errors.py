@@ -47,7 +47,7 @@ class Interrupted(OrchestrateError):
 
 
 class SessionEnded(EngineError):
-    """The container's shell ended while a command ran: something outside stopped it, or the tests did."""
+    """The container's shell ended while a command ran, stopped from outside or by the tests."""
 
 
 class Signalled(BaseException):

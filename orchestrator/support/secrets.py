@@ -145,10 +145,10 @@ class Secrets:
     @cached_property
     def _small_pieces(self) -> frozenset[str]:
         """Every piece of 4 to 11 characters, of every spelling."""
-        pieces = set()
+        pieces: set[str] = set()
         longer = {*self._rest_by_piece, *self._short_spellings}
         while longer:
-            shorter = set()
+            shorter: set[str] = set()
             for piece in longer:
                 if len(piece) > _SHORTEST_PIECE_AT_A_CUT:
                     shorter.update((piece[1:], piece[:-1]))

@@ -65,7 +65,7 @@ def test_the_wheel_holds_every_file_that_is_read_at_run_time(wheel):
         held = {name.removeprefix("orchestrator/shipped/") for name in archive.namelist()}
     patterns = (
         "orchestrator/cuda/data/*",
-        "orchestrator/report/assets/*",
+        "orchestrator/report/html/assets/*",
         "images/*.*",
         "examples/workflows/*",
     )

@@ -54,8 +54,9 @@ def _exact_values(axis: str, values: Sequence[str], cells: Sequence[CellResult])
     exact = []
     for value in values:
         others = in_run - {value}
-        matches_another = any(selectors.value_matches(axis, value, other) for other in others)
-        if versions.is_version(value) and matches_another:
+        if versions.is_version(value) and any(
+            selectors.value_matches(axis, value, other) for other in others
+        ):
             value = f"=={value}.0"
         exact.append(value)
     return exact

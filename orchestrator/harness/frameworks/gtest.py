@@ -113,7 +113,7 @@ class _ListingParser:
         keys = [key for key in dict.fromkeys(self._keys) if key.classname]
         # A program's own greeting may look like a listing. Releases from 1.8.1 also write XML.
         names = {plain(case.name) for case in read_junit(reports).cases}
-        if names:
+        if names and self._program.shard_count == 1:  # or the shard would be taken twice
             keys = [key for key in keys if plain(key.name) in names]
         self._program.tests.update(dict.fromkeys(keys))
         return [Listed(keys=self._program.own_shard(keys))] if keys else []

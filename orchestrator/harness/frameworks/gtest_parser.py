@@ -10,6 +10,7 @@ from orchestrator.harness.events import (
     CheckFailed,
     Ended,
     Event,
+    ExactFailures,
     FailedOutsideTests,
     Finished,
     Printed,
@@ -143,7 +144,8 @@ class GoogleTestParser:
 
     def _result(self, key: TestKey, outcome: Outcome, seconds: float) -> Result:
         remarks = self._remarks.failures or self._remarks.remarks
-        if outcome is Outcome.SKIPPED and not remarks and self._program.fails_fast:
+        has_reason = any(remark.message for remark in remarks)
+        if outcome is Outcome.SKIPPED and not has_reason and self._program.fails_fast:
             self._stopped_on_purpose |= Outcome.FAILED in self._outcomes.values()
             if self._stopped_on_purpose:
                 outcome = Outcome.LOST
@@ -210,6 +212,9 @@ class GoogleTestParser:
         for case in cases:
             key = seen.get(_plain_key(case.key), case.key)
             shown = self._outcomes.get(key)
+            if shown in FAILING and case.detail:
+                reported = case.detail.failures or (case.detail.message,)
+                yield ExactFailures(key=key, messages=tuple(map(_as_on_the_console, reported)))
             if shown is not None and (shown in FAILING or case.outcome not in FAILING):
                 continue
             self._outcomes[key] = case.outcome
@@ -231,6 +236,11 @@ class GoogleTestParser:
         if _is_disabled(result.key):
             return replace(result, is_always_skipped=True)
         return replace(result, message=self._reason_to_skip_all or result.message)
+
+
+def _as_on_the_console(reported: str) -> str:
+    """A report's message starts with a line that gives its place."""
+    return reported.partition("\n")[2].removeprefix("Failed\n").strip() or reported
 
 
 def _plain_key(key: TestKey) -> TestKey:

@@ -61,22 +61,30 @@ def test_a_failure_while_sharing_is_confirmed_alone(gpu_project):
     assert result.stderr.count("n2: waiting for a GPU") == 2
 
 
-def test_a_long_suite_is_split_over_idle_gpus(gpu_project, private_engine):
+def test_a_split_suite_gets_a_gpu_for_each_part(gpu_project, private_engine):
     private_engine.simulate(count=2)
-    test = (
-        "import time, pytest\n@pytest.mark.parametrize('n', range(4))\ndef test(n): time.sleep(1.5)"
+    gpu_project.write(
+        "test_it.py",
+        """
+        import os, time, pytest
+        @pytest.mark.parametrize("n", range(8))
+        def test(n):
+            time.sleep(0.3)
+            pytest.skip(os.popen("nvidia-smi -L").read()[:5])
+        """,
     )
-    gpu_project.write("test_it.py", test)
-    gpu_project.matrix(
-        {"s": {"run": "pytest", "framework": "pytest"}},
-        image=images.ensure(private_engine.api, images.TOOLS),
-    )
-    whole = gpu_project.run().expect(0).table
-    assert gpu_project.run().expect(0).table == whole
-    assert [
-        path.read_text().count("2 passed")
-        for path in gpu_project.out.glob("cells/*/suites/s/*run.log")
-    ] == [1, 1]
+    suite = {"run": "pytest", "framework": "pytest", "split": 2, "allow_skips": True}
+    gpu_project.matrix({"s": suite}, image=images.ensure(private_engine.api, images.TOOLS))
+    result = gpu_project.run()
+    seen = {result.detail(f"test[{n}]").message for n in range(8)}
+    assert seen == {"Skipped: GPU 0", "Skipped: GPU 1"}
+
+
+@pytest.mark.parametrize(("allow_skips", "code"), [(False, 3), (True, 0)])
+def test_a_skip_for_want_of_the_gpu_that_was_given_is_an_error(gpu_project, allow_skips, code):
+    script = "pass a; report b \"<skipped message='no CUDA device found'/>\""
+    result = gpu_project.matrix({"s": sh(script, gpu=True, allow_skips=allow_skips)}).run()
+    assert ("for want of a GPU" in result.expect(code).suite("s")["reason"]) == bool(code)
 
 
 def test_an_incompatible_cell_is_decided_before_any_pull(gpu_project, private_engine):

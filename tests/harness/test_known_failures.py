@@ -1,0 +1,110 @@
+"""A known failure hides nothing but itself."""
+
+import pytest
+
+from tests.rig.project import sh
+
+
+@pytest.mark.parametrize("action", ["fail", "illegal", "segfault"])
+def test_a_known_failure_alone_is_green(scripted, framework, action):
+    run = scripted(framework, f"a={action} b=pass", known=["a"]).expect(0)
+    assert run.outcomes == {"a": "known", "b": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("script", "trouble", "words"),
+    [
+        ("a=fail b=pass", "fixture", "the fixture of T failed"),
+        ("a=fail b=pass", "environment", "global test environment"),
+        ("a=fail b=pass", "sanitizer", "heap-use-after-free"),
+        ("a=fail b=pass", "silent_status_1", "without its failing tests too"),
+        ("a=fail b=pass", "status", "status 9"),
+        ("a=illegal b=pass", "after", "SIGABRT"),
+        ("b=pass a=illegal", "after", "SIGABRT"),
+        ("b=pass a=segfault", "silent_status_1", "without its failing tests too"),
+    ],
+)
+def test_trouble_outside_gtest_cases_is_never_excused(scripted, script, trouble, words):
+    run = scripted("gtest", script, env={"TROUBLE": trouble}, known=["a"]).expect(1)
+    assert run.outcomes["a"] == "known"
+    assert words in run.reason
+
+
+def test_tests_that_fail_fast_left_out_are_lost(scripted):
+    run = scripted("gtest", "a=fail b=fail", "--gtest_fail_fast", known=["a"]).expect(3)
+    assert run.outcomes == {"a": "known", "b": "lost"}
+
+
+def test_each_failure_needs_its_own_known_issue(scripted, framework):
+    run = scripted(framework, "a=fail_twice", known=[("a", "wrong answer")]).expect(1)
+    assert len(run.detail("a").failures) == 2
+
+
+def test_two_known_issues_excuse_two_failures(scripted, framework):
+    known = [("a", "wrong answer"), ("a", "another fault")]
+    assert scripted(framework, "a=fail_twice", known=known).expect(0).outcomes == {"a": "known"}
+
+
+def test_a_known_crash_does_not_hide_the_check_that_failed_before_it(scripted):
+    run = scripted("gtest", "a=fail_then_crash", known=[("a", "SIGSEGV")]).expect(1)
+    assert run.detail("a").failures[0].startswith("another fault")
+
+
+def test_a_message_is_not_matched_in_what_a_test_printed_after_its_failure(scripted):
+    run = scripted("gtest", "a=fail_twice", known=[("a", "wrong answer|chatter")]).expect(1)
+    assert run.detail("a").failures == ("another fault", "wrong answer")
+
+
+def test_a_message_is_not_matched_in_quoted_source(scripted):
+    run = scripted("pytest", "a=fail", known=[("a", "pool exhausted")]).expect(1)
+    assert "pool exhausted" in run.detail("a").output
+
+
+def test_a_session_fixture_is_not_excused_with_the_last_test(scripted):
+    run = scripted("pytest", "b=pass a=fail", env={"TROUBLE": "fixture"}, known=["a"]).expect(1)
+    assert "the session fixture whole_run failed" in run.reason
+
+
+@pytest.mark.parametrize(("floor", "code"), [(100, 1), (10, 0)])
+def test_a_coverage_floor_is_never_excused(scripted, floor, code):
+    arguments = f"--cov=. --cov-fail-under={floor}"
+    run = scripted("pytest", "a=fail b=pass", arguments, known=["a"]).expect(code)
+    assert ("under the floor" in run.reason) == bool(code)
+
+
+@pytest.mark.parametrize(("status", "code"), [("1", 1), ("exitstatus", 0)])
+def test_a_hook_that_fails_the_run_is_never_excused(scripted, local_project, status, code):
+    hook = f"def pytest_sessionfinish(session, exitstatus): session.exitstatus = {status}"
+    local_project.write("conftest.py", hook)
+    assert scripted("pytest", "a=fail b=pass", known=["a"]).expect(code).outcomes["a"] == "known"
+
+
+def test_a_wrapper_that_stops_at_its_first_failing_program(scripted, local_project):
+    local_project.write("all.sh", 'SCRIPT=a=fail scripted "$@" && SCRIPT=b=fail scripted "$@"')
+    run = scripted("gtest", "", run="sh all.sh", known=["a"]).expect(1)
+    assert run.outcomes == {"a": "known", "b": "failed"}
+
+
+def test_a_wrapper_whose_next_check_never_ran(scripted, local_project):
+    local_project.write("all.sh", 'scripted "$@" && echo "the layout has changed" && exit 1')
+    run = scripted("gtest", "a=fail b=pass", run="sh all.sh", known=["a"]).expect(1)
+    assert "the layout has changed" in run.reason
+
+
+@pytest.mark.parametrize(
+    ("script", "exit_codes", "status"),
+    [
+        ("fail a; exit 1", [0], "error"),
+        ("fail a; exit 1", [0, 1], "passed"),
+        ("fail a; exit 2", [0, 1], "error"),
+        ("fail a", [0], "passed"),
+        ("pass a; exit 1", [0, 1], "failed"),
+        ("fail a; ./missing", [0, 1], "failed"),
+        ("fail a; echo 'SUMMARY: LeakSanitizer: 8 bytes'; exit 1", [0, 1], "failed"),
+    ],
+)
+def test_only_exit_codes_explain_a_scripts_status(local_project, script, exit_codes, status):
+    local_project.matrix({"s": sh(script, exit_codes=exit_codes)}, known_issues=[{"test": "T.a"}])
+    result = local_project.run()
+    assert result.statuses == [status]
+    assert ("exit_codes" in result.suite("s")["reason"]) == (status == "error")
