@@ -1,5 +1,6 @@
 """The shell text of a build: where its commands start, and the way through ccache."""
 
+import posixpath
 import shlex
 
 from orchestrator.session.shell import Shell
@@ -20,6 +21,7 @@ def through_ccache(shell: Shell, *, ccache: str, shims: str, sources: str, inclu
         "compiler-cache.sh",
         ccache=ccache,
         shims=shims,
+        session=posixpath.basename(shell.scratch),
         sources=sources,
         includable=shell.write("includable", includable),
     )

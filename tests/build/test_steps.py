@@ -147,6 +147,22 @@ def test_incbin_in_a_generated_header_reads_todays_file(bench):
     assert bench.value(command) == 2
 
 
+def test_incbin_reads_todays_file_after_a_build_was_stopped_before_it_was_noticed(bench):
+    bench.write("value.cu", INCBIN)
+    bench.write("table.bin", "1")
+    bench.value("g++ -x c++ -c value.cu")
+    (mark,) = files.cache_dir("ccache", bench.recipe.cache_name).glob("unlisted/*")
+    mark.rename(mark.with_suffix(".stopped"))
+    bench.write("table.bin", "2")
+    assert bench.value("g++ -x c++ -c value.cu") == 2
+
+
+def test_the_toolkits_and_the_systems_headers_use_no_unlisted_files(bench):
+    bench.write("value.cu", "#include <iostream>\n#include <cuda/std/atomic>\n" + returning(1))
+    bench.value("nvcc -arch=sm_80 -c value.cu")
+    assert not list(files.cache_dir("ccache", bench.recipe.cache_name).glob("unlisted/*"))
+
+
 def test_a_new_pass_env_value_compiles_again(bench, monkeypatch):
     bench.write("value.cu", returning(1))
     for value in ("512", "4096"):
