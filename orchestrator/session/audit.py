@@ -46,9 +46,11 @@ class Audit:
         output = self._shell.ask(f"{prelude}\n{probe}")
         held = contents.parse(output)
         self._result = replace(self._result, contents=held, toolkit=held.toolkit)
-        machine = contents.probed_fields(output).get("machine", "")
+        fields = contents.probed_fields(output)
+        if tool := fields.get("lacks"):
+            self._add([], [f"the image has no {tool}, so not all that the suite used is checked"])
         self._add([contents.toolkit_problem(self._cuda, held)])
-        self._add([tools.platform_problem(axes, machine)])
+        self._add([tools.platform_problem(axes, fields.get("machine", ""))])
         if not self._result.problems:
             seconds = watch.BUILD_SAMPLE_SECONDS if for_build else watch.TEST_SAMPLE_SECONDS
             self._watch.start(seconds)

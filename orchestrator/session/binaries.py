@@ -35,6 +35,10 @@ heads() {
   [ $# = 0 ] || head -v -c 24 -- "$@"
 }
 """
+_DEFINE_FETCH = """
+fetch() { mark bytes ''; tail -c +$(($1 + 1)) -- "$file" | head -c "$2"; }
+exec 2>/dev/null
+"""
 
 
 class _NotFetchedError(Exception):
@@ -186,13 +190,12 @@ def _find_markers(shell: Shell, paths: Iterable[str]) -> dict[str, dict[bytes, l
 
 
 def _fetch_wanted(shell: Shell, files: Iterable[_RemoteFile]) -> None:
-    script = f'pages() {{ mark pages ""; dd bs={_PAGE_BYTES} skip=$1 count=$2 <"$file"; }}\n'
-    script += "exec 2>/dev/null\n"
+    script = _DEFINE_FETCH
     requests = []
     for file in files:
         script += f"file={shlex.quote(file.path)}\n"
         for run in file.take_wanted_runs():
-            script += f"pages {run.start} {len(run)}\n"
+            script += f"fetch {run.start * _PAGE_BYTES} {len(run) * _PAGE_BYTES}\n"
             requests.append((file, run))
     for (file, run), (_, data) in zip(requests, ask_in_parts(shell, script), strict=True):
         file.store(run, data)

@@ -1,5 +1,6 @@
 """Names the CUDA libraries that a session's processes loaded, and finds their versions."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +14,8 @@ from orchestrator.session.locate import Packages
 from orchestrator.session.shell import Shell
 from orchestrator.session.watch import Sightings
 
-_DRIVER_VERSION = r"[0-9]{3}\.[0-9]{2,3}(\.[0-9]{2,3})?"
+# The driver's library names its own helpers and profiles by its version.
+_DRIVER_VERSION = r"(libnvidia-[a-z0-9]+\.so\.|application-profiles-)([0-9]{3}(\.[0-9]+)+)"
 # On WSL and Jetson, the driver's library is not numbered as nvidia-smi numbers the driver.
 _SYSTEM_FOLDER = "/usr/lib/"
 
@@ -50,6 +52,7 @@ def _completed_from_file(shell: Shell, library: Library) -> Library:
                 return replace(library, toolkits=(binary.runtime,))
     is_unnumbered_driver = library.name == libraries.DRIVER and not library.version
     if is_unnumbered_driver and not library.path.startswith(_SYSTEM_FOLDER):
-        search = f"grep -azxE -m 1 '{_DRIVER_VERSION}' -- {shlex.quote(library.path)}"
-        return replace(library, version=ask_bytes(shell, search).decode().strip("\0"))
+        search = f"grep -aoE -m 1 '{_DRIVER_VERSION}' -- {shlex.quote(library.path)}"
+        if named := re.search(_DRIVER_VERSION, ask_bytes(shell, search).decode()):
+            return replace(library, version=named[2])
     return library

@@ -29,7 +29,7 @@ _DEFINE_ARCHIVES = """
 archives() {
   for folder; do
     [ -d "$folder" ] || continue
-    du -0bL --time --time-style=+%s -- "$folder"/*.a "$folder"/lib*/*.a \\
+    stat -L --printf '%s\\t%Y\\t%n\\0' -- "$folder"/*.a "$folder"/lib*/*.a \\
       "$folder"/lib/*-linux-gnu/*.a "$folder"/targets/*/lib/*.a \\
       "$folder/../../math_libs/${folder##*/}"/lib64/*.a
   done
@@ -208,11 +208,16 @@ def _files_ending_with(shell: Shell, names: Sequence[str], source: str) -> list[
 
 
 def _list_command(folder: str, skipped: Iterable[str]) -> str:
-    """du is the one tool of coreutils that walks a tree. An image need not have find."""
+    """Shell text that prints each file's size, time and path. An image may lack find, or du."""
     # A folder of such a name above the suite's own must not hide it.
-    excluded = [f"--exclude={name}" for name in (".git", *skipped) if f"/{name}/" not in folder]
-    options = shlex.join(["--time", "--time-style=+%s.%N", *excluded])
-    return f"du -0abl {options} -- {shlex.quote(folder)}"
+    names = [name for name in (".git", *skipped) if f"/{name}/" not in folder]
+    find = ["find", folder]
+    du = ["du", "-0abl", "--time", "--time-style=+%s.%N", folder]
+    for name in names:
+        find += ["-name", name, "-prune", "-o"]
+        du.append(f"--exclude={name}")
+    find += ["!", "-type", "d", "-printf", r"%s\t%T@\t%p\0"]
+    return f"if command -v find >/dev/null; then {shlex.join(find)}; else {shlex.join(du)}; fi"
 
 
 def _parse_listing(printed: bytes, smallest: int = _SMALLEST_BINARY_BYTES) -> list[ListedFile]:
@@ -221,7 +226,7 @@ def _parse_listing(printed: bytes, smallest: int = _SMALLEST_BINARY_BYTES) -> li
     for line in filter(None, os.fsdecode(printed).split("\0")):
         size, modified, path = line.split("\t", 2)
         folders.add(posixpath.dirname(path))
-        # A folder comes after what it holds.
+        # du lists folders too, each after what it holds.
         if path not in folders and int(size) >= smallest:
             files.append(ListedFile(path=path, size=int(size), modified=float(modified)))
     return files

@@ -21,6 +21,7 @@ from orchestrator.support.text import one_line
 TEST_SAMPLE_SECONDS = 0.15  # a process that makes a CUDA context lives longer
 BUILD_SAMPLE_SECONDS = 0.5
 
+_SHARED_PREFIX = "/tmp/.orchestrate-"
 _LOGGED_LIBRARY = re.compile(r"\./log\.(\d+):.*?calling init: (.+)")
 _SAMPLED_FILE = re.compile(r"/proc/(\d+)/maps: r-xp [^/]*(/.*?)(?: \(deleted\))?")
 _STARTED = re.compile(r"^sampler=(\d+)\nfolder=(.+)$", re.MULTILINE)
@@ -44,7 +45,7 @@ class Watch:
         self._shell = shell
         self._mark = 10**9 + secrets.randbelow(10**9)
         self._logs = secrets.token_hex(8)
-        self._shared_folder = f"/tmp/.orchestrate-{secrets.token_hex(6)}"
+        self._shared_folder = _SHARED_PREFIX + secrets.token_hex(6)
         self._private_folder = f"{shell.scratch}/audit"
         self._folder = ""
         self._sampler = ""
@@ -69,6 +70,8 @@ class Watch:
         script = templates.render(
             "audit-watch.sh",
             shared=self._shared_folder,
+            shared_prefix=_SHARED_PREFIX,
+            scratch=self._shell.scratch,
             private=self._private_folder,
             logs=self._logs,
             mark=self._mark,

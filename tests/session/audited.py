@@ -20,12 +20,13 @@ def nvcc_script(toolkit):
 class Cell:
     """A suite's folder, beside a toolkit whose nvcc can only say that it is 12.9."""
 
-    def __init__(self, folder, variables=None):
+    def __init__(self, folder, variables=None, path=PLAIN_PATH):
         self.source = folder / "source"
         self.source.mkdir()
-        self.variables = variables or {"PATH": f"{folder}/toolkit/bin:{PLAIN_PATH}"}
+        self.variables = variables or {"PATH": f"{folder}/toolkit/bin:{path}"}
         self.output = ""
         self._home = folder
+        self._path = path
         self.write("../toolkit/bin/nvcc", nvcc_script("12.9"))
 
     def write(self, name, content):
@@ -48,7 +49,7 @@ class Cell:
         """Gives the audit and its prelude once the command has run, unless `start` objects."""
         axes = {"cuda": cuda, **(axes or {})}
         prelude = exports(self.variables) + f"cd '{self.source}' || exit\n"
-        channel = ProcessChannel({"PATH": PLAIN_PATH, "HOME": str(self._home)}, lifetime=600)
+        channel = ProcessChannel({"PATH": self._path, "HOME": str(self._home)}, lifetime=600)
         with Shell(channel, Cancellation(), scratch_parent=str(self._home)) as shell:
             audit = Audit(shell, Heading(axes=axes, **heading), str(self.source))
             if not audit.start(prelude).problems:

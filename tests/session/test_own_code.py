@@ -1,13 +1,14 @@
 """Which files an audit takes for the suite's own, and what it makes of the code in them."""
 
 import _ctypes
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
 from tests.cuda import samples
-from tests.session.audited import messages, nvcc_script
+from tests.session.audited import Cell, messages, nvcc_script
 
 PROGRAM = Path("/bin/true").read_bytes()
 ARCHIVE = b"!<arch>\n"
@@ -25,6 +26,25 @@ def test_what_a_build_writes_is_judged_whatever_its_name(cell):
     cell.write("../made", PROGRAM + OLD)
     result = cell.build("mkdir out; cat ../made >'out/notes 1.txt'")
     assert only_message(result).startswith(f"{WRONG}out/notes 1.txt;")
+
+
+def cell_with_only(folder, programs):
+    (folder / "bin").mkdir()
+    for name in f"cat grep head mkdir readlink rm sleep sort stat {programs}".split():
+        (folder / "bin" / name).symlink_to(shutil.which(name))
+    return Cell(folder, path=str(folder / "bin"))
+
+
+@pytest.mark.parametrize("walker", ["du", "find"])
+def test_an_image_needs_few_programs(tmp_path, walker):
+    cell = cell_with_only(tmp_path, f"tail {walker}")
+    cell.write("../made", PROGRAM + OLD)
+    assert only_message(cell.build("mkdir out; cat ../made >out/t")).startswith(f"{WRONG}out/t;")
+
+
+def test_an_image_that_lacks_a_program_is_told(tmp_path):
+    (note,) = cell_with_only(tmp_path, "du").test("true").notes
+    assert "has no tail" in note
 
 
 def test_a_lone_cubin_that_a_build_writes_is_judged(cell):

@@ -61,7 +61,7 @@ def test_a_runtime_with_no_version_in_its_name_is_placed_by_its_code(cell, libra
 
 
 def test_a_driver_with_no_version_in_its_name_is_placed_by_its_text(cell, library):
-    path = library("artifacts/libcuda.so", b"\x00595.45.04\x00")
+    path = library("artifacts/libcuda.so", b"\x00580.65.05\0libnvidia-gpucomp.so.595.45.04\0")
     (problem,) = cell.test(f"./load 0 {path}", driver="580.95.05", bundled=True).problems
     assert problem.kind is ProblemKind.WRONG_DRIVER
 
@@ -98,6 +98,16 @@ def test_the_users_own_ld_debug_holds(cell):
 def test_a_build_leaves_no_trace(cell):
     cell.build('echo "$LD_DEBUG_OUTPUT"')
     assert not Path(cell.output).parents[1].exists()
+
+
+def test_what_a_killed_session_left_is_removed_by_the_next(cell, tmp_path):
+    (tmp_path / "killed").mkdir()
+    killed = Cell(tmp_path / "killed")
+    with killed.audited('echo "$LD_DEBUG_OUTPUT"'):
+        left = Path(killed.output).parents[1]
+    shutil.rmtree(tmp_path / "killed")
+    cell.test("true")
+    assert not left.exists()
 
 
 def test_a_python_axis_is_checked_against_the_python_that_ran(cell):
