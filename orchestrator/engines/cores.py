@@ -11,6 +11,7 @@ from orchestrator.support.cancellation import Cancellation
 
 _BYTES_PER_JOB = 2 * 2**30  # what one nvcc can take on template-heavy code
 _MOST_AT_ONCE = 8
+_STARTING_EARLY = 2  # containers that start while others hold the cores
 
 
 class Cores:
@@ -28,17 +29,32 @@ class Cores:
         self._at_once = at_once or min(self.budget, _MOST_AT_ONCE)
         self._cancellation = cancellation
         self._changed = threading.Condition()
-        self._queue: list[object] = []
+        self._free_places = at_once or self._at_once + _STARTING_EARLY
+        self._place_queue: list[object] = []
+        self._core_queue: list[object] = []
         self._shares: list[int] = []  # the jobs of each running command that has no GPU
         self._gpu_shares: list[int] = []
         self._gpu_sessions = 0  # running, or waiting for a GPU
         self._most_gpu_sessions = 0
 
     @contextmanager
+    def place(self) -> Iterator[None]:
+        """Waits to be among the next few to run. They may start their containers meanwhile."""
+        with self._changed:
+            self._await_turn(self._place_queue, lambda: self._free_places > 0)
+            self._free_places -= 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._free_places += 1
+                self._changed.notify_all()
+
+    @contextmanager
     def share(self, rivals: Callable[[], int]) -> Iterator[int]:
         """Waits its turn, and gives $JOBS. `rivals` counts who may want cores, this one too."""
         with self._changed:
-            self._await_turn()
+            self._await_turn(self._core_queue, self._has_room)
             expected_at_once = min(rivals(), self._at_once + len(self._gpu_shares))
             jobs = self._fair_share(expected_at_once, self._free() - self._kept_for_gpus())
             self._shares.append(jobs)
@@ -73,17 +89,17 @@ class Cores:
         finally:
             self._give_back(self._gpu_shares, jobs)
 
-    def _await_turn(self) -> None:
+    def _await_turn(self, queue: list[object], has_room: Callable[[], bool]) -> None:
         ticket = object()
 
         def is_my_turn() -> bool:
-            return self._queue[0] is ticket and self._has_room()
+            return queue[0] is ticket and has_room()
 
-        self._queue.append(ticket)
+        queue.append(ticket)
         try:
             wait_until(is_my_turn, self._changed, self._cancellation)
         finally:
-            self._queue.remove(ticket)
+            queue.remove(ticket)
             self._changed.notify_all()
 
     def _has_room(self) -> bool:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,25 +24,25 @@ _NO_GPUS = Lease(devices=(), was_shared=lambda: False)
 
 @dataclass(frozen=True, kw_only=True)
 class Reservation:
-    """The GPUs and cores that one session holds."""
+    """The GPUs that one session holds, and its place in the queue for cores."""
 
     hardware: Hardware
     lease: Lease
-    jobs: int
-    wait_seconds: float
+    wait_seconds: float  # for the GPUs
+    cores: Callable[[], AbstractContextManager[int]]  # waits for its share, and gives $JOBS
 
     @property
     def uuids(self) -> list[str]:
         return [device.uuid for device in self.lease.devices]
 
-    def allocate_to(self, shell: Shell) -> Allocation:
+    def allocate_to(self, shell: Shell, jobs: int) -> Allocation:
         """Proves that a started shell sees these GPUs, and hides any others from it."""
         if self.lease.devices:
             prove_gpus(shell, self.uuids)
         return Allocation(
             shell=shell,
             hardware=self.hardware,
-            jobs=self.jobs,
+            jobs=jobs,
             wait_seconds=self.wait_seconds,
             was_shared=self.lease.was_shared,
         )
@@ -66,38 +66,36 @@ class HostResources:
         self._cores: Once[Cores] = Once()
         self._pools: Once[GpuPool] = Once()
 
-    def build_cores(self, rivals: Callable[[], int]) -> AbstractContextManager[int]:
-        """Waits for a share of the cores that builds use, and gives $JOBS."""
-        return self._cores.get("builds", self._make_cores).share(rivals)
+    @property
+    def build_cores(self) -> Cores:
+        return self._cores.get("builds", self._make_cores)
+
+    def reserve(self, needs: Needs) -> AbstractContextManager[Reservation]:
+        """Waits for a session's GPUs, or if it needs none, until it is among the next to run."""
+        cores = self._cores.get("tests", self._make_cores)
+        if needs.gpus:
+            return self._reserve_gpus(needs, cores)
+        return _reserve_place(needs, cores)
 
     @contextmanager
-    def reserve(self, needs: Needs) -> Iterator[Reservation]:
-        """Waits for a session's GPUs, and then for its cores."""
-        cores = self._cores.get("tests", self._make_cores)
+    def _reserve_gpus(self, needs: Needs, cores: Cores) -> Iterator[Reservation]:
+        gpu_count = len(needs.hardware.devices)
+        needs.on_stage("waiting for a GPU")
         asked = time.monotonic()
-        with ExitStack() as held:
-            if needs.gpus:
-                gpu_count = len(needs.hardware.devices)
-                needs.on_stage("waiting for a GPU")
-                held.enter_context(cores.expecting_gpu_session(gpu_count))
-                lease = held.enter_context(self._lease(needs))
-                most_jobs = cores.budget * needs.gpus // gpu_count
-                jobs = held.enter_context(cores.share_with_gpu(needs.rivals, most_jobs))
-                waited = time.monotonic() - asked
-            else:
-                lease = _NO_GPUS
-                jobs = held.enter_context(cores.share(needs.rivals))
-                waited = 0.0  # reports show this as the wait for a GPU
+        with cores.expecting_gpu_session(gpu_count), self._lease(needs) as lease:
+            most_jobs = cores.budget * needs.gpus // gpu_count
             reservation = Reservation(
-                hardware=needs.hardware, lease=lease, jobs=jobs, wait_seconds=waited
+                hardware=needs.hardware,
+                lease=lease,
+                wait_seconds=time.monotonic() - asked,
+                cores=partial(cores.share_with_gpu, needs.rivals, most_jobs),
             )
             logger.info(
-                "%s of %s has JOBS=%d and GPUs [%s], after %.2f s",
+                "%s of %s has %s, after %.2f s",
                 needs.suite,
                 needs.cell.id,
-                jobs,
                 ", ".join(reservation.uuids),
-                time.monotonic() - asked,
+                reservation.wait_seconds,
             )
             yield reservation
 
@@ -109,4 +107,15 @@ class HostResources:
         pool = self._pools.get(devices, partial(GpuPool, self._host, devices, self._cancellation))
         return pool.lease(
             count=needs.gpus, memory_mib=needs.gpu_memory_mib, seconds=needs.expected_seconds
+        )
+
+
+@contextmanager
+def _reserve_place(needs: Needs, cores: Cores) -> Iterator[Reservation]:
+    with cores.place():
+        yield Reservation(
+            hardware=needs.hardware,
+            lease=_NO_GPUS,
+            wait_seconds=0.0,
+            cores=partial(cores.share, needs.rivals),
         )

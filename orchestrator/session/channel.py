@@ -31,7 +31,7 @@ class Channel(Protocol):
 
 
 def session_command(lifetime: float, *, has_keeper: bool = False) -> list[str]:
-    """The command that an engine starts. It ends by itself after `lifetime` seconds.
+    """The command that an engine starts. It ends `lifetime` seconds after a Shell opens it.
 
     With `has_keeper`, process 1 is another program, which must be ended with the session.
     """

@@ -61,6 +61,7 @@ class Shell:
         self._is_closed = False
         self._cancelled_at: float | None = None
         threading.Thread(target=self._receive_chunks, daemon=True).start()
+        self._write("start\n")  # the session's lifetime counts from here
         self._send(f"echo {self._framing.token} {_WORKER} $$ >&2")
         self._send(f"mkdir -p {shlex.quote(self.scratch)}/results")
 

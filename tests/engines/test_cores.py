@@ -65,6 +65,14 @@ def test_commands_start_in_the_order_in_which_they_came(host, hold):
     assert third.is_waiting
 
 
+@pytest.mark.parametrize(("at_once", "places"), [(None, 4), (1, 1)])
+def test_two_more_get_ready_than_can_run_unless_jobs_is_given(host, hold, at_once, places):
+    cores = host(2, at_once=at_once)
+    for _ in range(places):
+        hold(cores.place()).get()
+    assert hold(cores.place()).is_waiting
+
+
 def test_jobs_can_force_more_at_once_with_one_job_each(host):
     assert shares(host(2, at_once=5), 5) == [1] * 5
 

@@ -4,16 +4,19 @@ import io
 import os
 import stat
 import tarfile
+import time
 
 import pytest
 
 from orchestrator.engines.connect import connect
+from orchestrator.engines.local.processes import ProcessChannel
 from orchestrator.engines.local.sessions import Sessions
 from orchestrator.engines.local.workspaces import Workspace
 from orchestrator.matrix.load import load_matrix
 from orchestrator.matrix.settings import Settings
 from orchestrator.session.gpus import prove_gpus
-from orchestrator.support.errors import InputError, NoGpu, OrchestrateError
+from orchestrator.session.shell import Shell
+from orchestrator.support.errors import InputError, NoGpu, OrchestrateError, SessionEnded
 from tests.rig import nvidia
 from tests.rig.project import Project, sh
 
@@ -107,6 +110,15 @@ def test_hidden_gpus_do_not_make_a_machine_gpuless(two_gpus, local, monkeypatch)
     survey = local.runner.survey("auto", [], may_pull=False)
     assert "hides every GPU" in survey.why_none
     assert not survey.is_gpuless
+
+
+def test_a_sessions_lifetime_counts_from_its_first_use(cancellation, tmp_path):
+    channel = ProcessChannel({"HOME": str(tmp_path), "PATH": os.environ["PATH"]}, lifetime=2)
+    time.sleep(2.5)
+    with Shell(channel, cancellation, scratch_parent=str(tmp_path)) as shell:
+        assert shell.ask("echo alive") == "alive\n"
+        with pytest.raises(SessionEnded):
+            shell.ask("sleep 60")
 
 
 def test_gpus_beyond_a_sessions_own_are_hidden(shell):

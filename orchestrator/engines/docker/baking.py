@@ -1,6 +1,5 @@
 """Makes a recipe's image: its sources and what its `build` makes of them, on its environment."""
 
-from contextlib import ExitStack
 from functools import partial
 from typing import BinaryIO
 
@@ -10,7 +9,7 @@ from orchestrator.build.recipe import Recipe
 from orchestrator.build.snapshots import Snapshot, snapshot_of
 from orchestrator.build.sources import digest_of
 from orchestrator.engines.docker.compiler_cache import CacheVolumes
-from orchestrator.engines.docker.containers import Containers, ContainerSpec, Session
+from orchestrator.engines.docker.containers import Containers, ContainerSpec, RunningContainer
 from orchestrator.engines.docker.environments import Environments
 from orchestrator.engines.docker.store import ENVIRONMENTS, SUITES, Store, StoredImage
 from orchestrator.engines.resources import HostResources
@@ -94,18 +93,18 @@ class Baker:
             network=recipe.cell.settings.network,
             mounts=self._caches.mounts(recipe),
         )
-        with ExitStack() as until_saved:
-            with self._resources.build_cores(context.rivals) as jobs:
+        cores = self._resources.build_cores
+        with cores.place(), self._containers.running(spec) as container:
+            self._store.put(container.id, SUITES, sources)
+            with cores.share(context.rivals) as jobs:
                 context.on_stage(f"building {recipe.title}")
-                session = until_saved.enter_context(self._containers.session(spec))
-                self._store.put(session.container, SUITES, sources)
-                cache = self._caches.prepare(session, recipe, base, context.log)
+                cache = self._caches.prepare(container, recipe, base, context.log)
                 outcome = steps.compile_sources(
-                    session.shell, recipe, base, context, root=SUITES, cache=cache, jobs=jobs
+                    container.shell, recipe, base, context, root=SUITES, cache=cache, jobs=jobs
                 )
             if isinstance(outcome, BuildFailure):
                 return outcome
-            stored = self._save(session, name, parent, recipe, base.user)
+            stored = self._save(container, name, parent, recipe, base.user)
             return as_image(name, stored, recipe, outcome)
 
     def _add_files(
@@ -114,17 +113,17 @@ class Baker:
         if not user:
             return self._unpack_onto(parent, sources, name)
         spec = ContainerSpec(image=parent.id, lifetime=_COPY_SECONDS, user="0")
-        with self._containers.session(spec) as session:
-            self._store.put(session.container, SUITES, sources)
-            remove_scratch(session.shell)
-            return self._save(session, name, parent, recipe, user)
+        with self._containers.running(spec) as container:
+            self._store.put(container.id, SUITES, sources)
+            remove_scratch(container.shell)
+            return self._save(container, name, parent, recipe, user)
 
     def _save(
-        self, session: Session, name: str, parent: StoredImage, recipe: Recipe, user: str
+        self, container: RunningContainer, name: str, parent: StoredImage, recipe: Recipe, user: str
     ) -> StoredImage:
         if user:  # builds run as root, and tests as the image's own user
-            change_owner(session.shell, f"{SUITES}/{recipe.name}", user)
-        return self._store.commit(session.container, parent, name)
+            change_owner(container.shell, f"{SUITES}/{recipe.name}", user)
+        return self._store.commit(container.id, parent, name)
 
     def _unpack_onto(self, parent: StoredImage, archive: BinaryIO, name: str) -> StoredImage:
         """An image with more files. No command runs, so the container is never started."""

@@ -27,6 +27,7 @@ class ContainerChannel:
         self.container = container
         self._api = api
         self._on_close = on_close
+        self._has_reader = False
         with translated("the container did not start"), contextlib.ExitStack() as on_failure:
             self._attachment = sdk.Attachment(api, container)
             on_failure.callback(self._attachment.close)
@@ -45,6 +46,7 @@ class ContainerChannel:
 
     def receive_raw(self) -> Iterator[bytes]:
         """The output of a container that has a terminal, and so only one stream."""
+        self._has_reader = True
         with contextlib.closing(self._attachment):
             while True:
                 try:
@@ -84,3 +86,5 @@ class ContainerChannel:
 
     def close(self) -> None:
         self._on_close()
+        if not self._has_reader:  # a reader closes the socket when the output ends
+            self._attachment.close()

@@ -12,7 +12,7 @@ from orchestrator.build.outcome import Base
 from orchestrator.build.recipe import ROOT, Recipe
 from orchestrator.build.steps import CompilerCache
 from orchestrator.engines.cache_files import cache_errors
-from orchestrator.engines.docker.containers import Session
+from orchestrator.engines.docker.containers import RunningContainer
 from orchestrator.engines.docker.store import Store
 from orchestrator.engines.waiting import call_cancellably
 from orchestrator.session.engine_scripts import ccache_works, replace_broken_ccache
@@ -43,36 +43,36 @@ class CacheVolumes:
         return [Mount(_FOLDER, volume, read_only=mode == "readonly", labels={LABEL: "1"})]
 
     def prepare(
-        self, session: Session, recipe: Recipe, base: Base, log: Log
+        self, container: RunningContainer, recipe: Recipe, base: Base, log: Log
     ) -> CompilerCache | None:
         """Without ccache a build is slower but no different, so its absence is only noted."""
         mode = recipe.cell.settings.cache
         if mode == "off":
             return None
-        if ccache_works(session.shell, _CACHE.program):
+        if ccache_works(container.shell, _CACHE.program):
             return _CACHE
         if mode == "readonly":
             return None
         try:
-            self._install(session, base)
+            self._install(container, base)
         except Interrupted:
             raise
         except OrchestrateError as error:
             log.note(str(error))
-        if ccache_works(session.shell, _CACHE.program):
+        if ccache_works(container.shell, _CACHE.program):
             return _CACHE
         log.note("building without a compiler cache")
         return None
 
-    def _install(self, session: Session, base: Base) -> None:
-        staged = f"tool-{session.container[:12]}"
+    def _install(self, container: RunningContainer, base: Base) -> None:
+        staged = f"tool-{container.id[:12]}"
         with self._installing, cache_errors():
-            if ccache_works(session.shell, _CACHE.program):
+            if ccache_works(container.shell, _CACHE.program):
                 return
             prefix = call_cancellably(lambda: conda.ccache(base.platform), self._cancellation)
             packed = io.BytesIO()
             with tarfile.open(fileobj=packed, mode="w") as archive:
                 conda.pack(prefix, archive, staged)
             packed.seek(0)
-            self._store.put(session.container, _FOLDER, packed)
-            replace_broken_ccache(session.shell, f"{_FOLDER}/{staged}", _TOOL)
+            self._store.put(container.id, _FOLDER, packed)
+            replace_broken_ccache(container.shell, f"{_FOLDER}/{staged}", _TOOL)

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -28,7 +28,7 @@ DEADLINE = "orchestrate.deadline"
 _UNNEEDED_CAPABILITIES = ["AUDIT_WRITE", "MKNOD", "NET_RAW", "SETFCAP", "SETPCAP", "SYS_CHROOT"]
 _CLOSE_SECONDS = 4.5
 _KILL_SECONDS = 15
-_OVERDUE_SECONDS = 3600  # hosts' clocks may differ
+_OVERDUE_SECONDS = 24 * 3600  # a container may wait for cores before its lifetime starts
 _GONE_OR_GOING = (404, 409)  # another run has found the same leftover
 
 
@@ -49,12 +49,24 @@ class ContainerSpec:
     has_terminal: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class Session:
-    """A started container, and the shell that runs in it."""
+class RunningContainer:
+    """A container that runs the session script."""
 
-    container: str
-    shell: Shell
+    def __init__(self, channel: ContainerChannel, cancellation: Cancellation) -> None:
+        self.id = channel.container
+        self._channel = channel
+        self._cancellation = cancellation
+        self._shell: Shell | None = None
+
+    @property
+    def shell(self) -> Shell:
+        """It is opened at its first use, from which the container's lifetime counts."""
+        if self._shell is None:
+            self._shell = Shell(self._channel, self._cancellation, scratch_parent=SCRATCH)
+        return self._shell
+
+    def close(self) -> None:
+        (self._shell or self._channel).close()
 
 
 class Containers:
@@ -68,12 +80,12 @@ class Containers:
         self._requests_in_flight = 0
 
     @contextmanager
-    def session(self, spec: ContainerSpec) -> Iterator[Session]:
+    def running(self, spec: ContainerSpec) -> Iterator[RunningContainer]:
         """Starts the session script in a new container."""
         with self.created(spec, session_command(spec.lifetime)) as container:
             channel = self.start(container, spec)
-            with Shell(channel, self._cancellation, scratch_parent=SCRATCH) as shell:
-                yield Session(container=container, shell=shell)
+            with closing(RunningContainer(channel, self._cancellation)) as running:
+                yield running
 
     @contextmanager
     def created(self, spec: ContainerSpec, command: Sequence[str]) -> Iterator[str]:

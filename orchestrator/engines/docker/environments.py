@@ -1,6 +1,5 @@
 """What a build stands on: the base image, conda-forge's packages, and then `setup`."""
 
-from contextlib import ExitStack
 from functools import partial
 
 from orchestrator.build import steps
@@ -72,11 +71,11 @@ class Environments:
             user="0",
             network=recipe.cell.settings.network,
         )
-        with ExitStack() as until_saved:
-            with self._resources.build_cores(context.rivals) as jobs:
+        cores = self._resources.build_cores
+        with cores.place(), self._containers.running(spec) as container:
+            if recipe.setup_files:
+                self._store.put(container.id, ROOT, recipe.setup_files.archive("setup"))
+            with cores.share(context.rivals) as jobs:
                 context.on_stage("running setup")
-                session = until_saved.enter_context(self._containers.session(spec))
-                if recipe.setup_files:
-                    self._store.put(session.container, ROOT, recipe.setup_files.archive("setup"))
-                steps.run_setup(session.shell, recipe, context, jobs)
-            return self._store.commit(session.container, parent, name)
+                steps.run_setup(container.shell, recipe, context, jobs)
+            return self._store.commit(container.id, parent, name)

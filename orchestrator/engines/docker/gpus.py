@@ -93,8 +93,8 @@ class Gpus:
             image=image, lifetime=QUERY_SECONDS, env={"NVIDIA_DISABLE_REQUIRE": "1"}, network="none"
         )
         try:
-            with self._containers.session(self._attach_all(spec)) as session:
-                output = survey_gpus(session.shell)
+            with self._containers.running(self._attach_all(spec)) as container:
+                output = survey_gpus(container.shell)
         except Refusal as error:
             may_need_cdi = not self._uses_cdi and engine_said(error, _NO_GPU_REQUESTS)
             if not (may_need_cdi and self._has_cdi_gpus()):

@@ -44,18 +44,19 @@ class DockerRunner:
     def session(self, image: Image, needs: Needs) -> Iterator[Allocation]:
         with (
             self._resources.reserve(needs) as reservation,
-            self._containers.session(self._spec(image, needs, reservation)) as session,
+            self._containers.running(self._spec(image, needs, reservation)) as container,
+            reservation.cores() as jobs,
         ):
-            yield reservation.allocate_to(session.shell)
+            yield reservation.allocate_to(container.shell, jobs)
 
     def interact(self, image: Image, needs: Needs, script: str, hidden: Mapping[str, str]) -> int:
         # The variables travel in a file, which the script removes before it does anything else.
         folder = secrets.token_hex(6)
         command = script_command(with_variables_from(f"{SCRATCH}/{folder}/variables", script))
-        with self._resources.reserve(needs) as reservation:
+        with self._resources.reserve(needs) as reservation, reservation.cores() as jobs:
             spec = self._spec(image, needs, reservation)
             spec = replace(spec, has_terminal=terminal.is_terminal())
-            variables = {"JOBS": str(reservation.jobs), **hidden}
+            variables = {"JOBS": str(jobs), **hidden}
             with self._containers.created(spec, command) as container:
                 with translated("cannot copy the variables in"):
                     self._api.put_archive(container, SCRATCH, _packed(folder, variables))

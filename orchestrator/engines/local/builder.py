@@ -108,7 +108,7 @@ class LocalBuilder:
         cache = self._compiler_cache(recipe, root, context)
         lifetime = recipe.timeout + GRACE_SECONDS
         with (
-            self._resources.build_cores(context.rivals) as jobs,
+            self._resources.build_cores.share(context.rivals) as jobs,
             self._sessions.start(toolkit=image.toolkit, lifetime=lifetime) as shell,
         ):
             context.on_stage(f"building {recipe.title}")

@@ -49,19 +49,21 @@ class LocalRunner:
         with (
             self._resources.reserve(needs) as reservation,
             image.workspace.for_suite((needs.cell.id, needs.suite)),
+            reservation.cores() as jobs,
             self._sessions.start(
                 toolkit=image.toolkit, lifetime=needs.lifetime, gpu_uuids=reservation.uuids
             ) as shell,
         ):
-            yield reservation.allocate_to(shell)
+            yield reservation.allocate_to(shell, jobs)
 
     def interact(self, image: Image, needs: Needs, script: str, hidden: Mapping[str, str]) -> int:
         assert isinstance(image, LocalImage)
         with (
             self._resources.reserve(needs) as reservation,
             image.workspace.for_suite((needs.cell.id, needs.suite)),
+            reservation.cores() as jobs,
             self._sessions.environment(image.toolkit, reservation.uuids) as env,
         ):
-            env["JOBS"] = str(reservation.jobs)
+            env["JOBS"] = str(jobs)
             env["TERM"] = os.environ.get("TERM", "dumb")
             return subprocess.call(script_command(script), env={**env, **hidden})
