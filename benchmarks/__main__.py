@@ -43,7 +43,7 @@ def main(
     cmake: Path,
     repeats: int,
 ) -> None:
-    """Run the benchmarks (all but `gpu` by default), and print each peer's time as a multiple of the product's."""
+    """Print each peer's time as a multiple of the product's. By default, all but `gpu` run."""
     newest = toolkits[-1]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         work = Path(folder)

@@ -1,4 +1,4 @@
-"""Base images that the product and its peers share: nvcc, g++, Make, ccache and GoogleTest on a plain image."""
+"""Base images for the product and its peers, with nvcc, g++, Make, ccache and GoogleTest."""
 
 import json
 from collections.abc import Sequence

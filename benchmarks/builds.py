@@ -35,7 +35,10 @@ ARG CACHE
 RUN --network=none --mount=type=cache,id=$CACHE,target=/ccache \\
   CCACHE_DIR=/ccache make -j"$(nproc)" NVCC="ccache nvcc"
 """
-RUN = 'docker run --rm -v "$PWD/results/{cuda}:/results" -e RESULTS_DIR=/results {name}:{cuda} ./suite'
+RUN = (
+    'docker run --rm -v "$PWD/results/{cuda}:/results" -e RESULTS_DIR=/results '
+    "{name}:{cuda} ./suite"
+)
 
 
 def _write_kernel(folder: Path, number: int) -> None:
@@ -53,7 +56,8 @@ def _write_project(folder: Path, files: int, bases: dict[str, str], image: str) 
     (folder / "suite/main.cu").write_text(
         "#include <cstdio>\n#include <cstdlib>\n#include <string>\n"
         + "".join(f"int check{n}();\n" for n in numbers)
-        + 'int main() {\n  FILE* out = fopen((std::string(getenv("RESULTS_DIR")) + "/r.xml").c_str(), "w");\n'
+        + "int main() {\n"
+        + '  FILE* out = fopen((std::string(getenv("RESULTS_DIR")) + "/r.xml").c_str(), "w");\n'
         + f"  fputs(\"<testsuite name='{secrets.token_hex(4)}'>\", out);\n"
         + "".join(
             f'  fprintf(out, "{case.format(n=n)}", check{n}() ? "" : "<failure/>");\n'

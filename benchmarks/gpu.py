@@ -77,7 +77,7 @@ def _in_turn(
 
 
 def run(work: Path, image: str, cuda: str, cmake: Path, repeats: int) -> None:
-    """`image` needs nvcc and GoogleTest. `cmake` is a CMake installation, which the peer mounts for its ctest."""
+    """`image` needs nvcc and GoogleTest. The peer mounts the installation `cmake` for its ctest."""
     folder = work / "gpu"
     shutil.copytree(files.SHIPPED / "examples/faults", folder / "suite")
     (folder / "ctest").mkdir()
@@ -86,7 +86,7 @@ def run(work: Path, image: str, cuda: str, cmake: Path, repeats: int) -> None:
     )
     (folder / "ctest/CTestTestfile.cmake").write_text("".join(lines))
     volumes = [f"{folder}/ctest:/tests", f"{cmake}:/cmake:ro"]
-    # Eight processes start their contexts slowly, so the peer needs a longer timeout to get right outcomes.
+    # Eight processes start their contexts slowly, so the peer needs a longer timeout.
     ctest = [
         "/cmake/bin/ctest",
         "--test-dir",

@@ -17,6 +17,11 @@ __global__ void wait_for(volatile int* flag, int value) {
   }
 }
 
+__global__ void spin() {
+  while (clock64() >= 0) {
+  }
+}
+
 struct Fill : testing::Test {
   Fill(int number, std::string fault) : number(number), fault(fault) {}
 
@@ -36,6 +41,9 @@ struct Fill : testing::Test {
     ASSERT_EQ(status, cudaSuccess) << cudaGetErrorString(status);
     for (int i = 0; i < kThreads; ++i) EXPECT_EQ(host[i], number + i);
     cudaFree(device);
+    // Nothing waits for these, so it is the next test that meets them.
+    if (fault == "unsynchronised") fill<<<1, kThreads>>>(nullptr, number);
+    if (fault == "left_running") spin<<<1, 1>>>();
   }
 
   int number;

@@ -11,6 +11,9 @@ suites:
     framework: gtest
     test_timeout: 10s
     env: {FAULTS: 11=illegal 41=segfault 71=endless}
+  unsynchronised:
+    <<: *faults
+    env: {FAULTS: 57=unsynchronised}
   memcheck:
     <<: *faults
     sanitizer: memcheck

@@ -1,4 +1,4 @@
-"""Reads what a build prints, to say in one line why it failed."""
+"""Reads what a build prints, to say why it failed."""
 
 import re
 
@@ -17,13 +17,16 @@ _SIGNS_OF_ERROR = (
     r"^(?:ERROR|E|error):",
 )
 _ERROR = re.compile("|".join(_SIGNS_OF_ERROR))
+# What a linker's driver or a package manager adds to an error that has been printed already.
+_CONSEQUENCE = re.compile(r"collect2: |.*: error: linker command failed|(?:ERROR|E|error):")
 
 
 class CommandOutput:
-    """The first error that one command printed, and its last words. Nothing here is masked."""
+    """The distinct errors that one command printed, and its last words. Nothing is masked."""
 
     def __init__(self) -> None:
-        self.first_error = ""
+        self._errors: list[str] = []
+        self._has_more_errors = False
         self._end = ""
         self._awaits_detail = False
 
@@ -31,9 +34,16 @@ class CommandOutput:
         """Takes the next whole lines."""
         self._end = (self._end + text)[-limits.OUTPUT_CHARS :]
         for line in text.splitlines():
-            if self.first_error and not self._awaits_detail:
-                return
-            self._read_line(printable(line[:_LONGEST_LINE]))
+            if not self._has_more_errors:
+                self._read_line(printable(line[:_LONGEST_LINE]))
+
+    @property
+    def errors(self) -> list[str]:
+        """Each stands alone, so that a known issue for one excuses no other."""
+        errors = list(dict.fromkeys(self._errors))
+        if self._has_more_errors:
+            errors.append(f"more errors follow the first {limits.FAILURES_PER_TEST}")
+        return errors
 
     @property
     def last_words(self) -> str:
@@ -47,11 +57,16 @@ class CommandOutput:
         if self._awaits_detail:
             self._awaits_detail = False
             if line.startswith("  "):
-                self.first_error = one_line(self.first_error + line)
-        elif _ERROR.search(line):
-            self.first_error = one_line(line)
-            # CMake says where on one line, and what on the next.
-            self._awaits_detail = "CMake Error" in line
+                self._errors[-1] = one_line(self._errors[-1] + line)
+                return
+        if not _ERROR.search(line) or (self._errors and _CONSEQUENCE.match(line)):
+            return
+        if len(self._errors) == limits.FAILURES_PER_TEST:
+            self._has_more_errors = True
+            return
+        self._errors.append(one_line(line))
+        # CMake says where on one line, and what on the next.
+        self._awaits_detail = "CMake Error" in line
 
 
 def host_compiler_hint(cuda: str, host_compiler: str) -> str:

@@ -52,9 +52,9 @@ def run_setup(shell: Shell, recipe: Recipe, context: BuildContext, jobs: int) ->
     prelude = _variables(shell, recipe, jobs) + building.enter(f"{ROOT}/setup")
     log = _BuildLog(log=context.log, label="setup")
     with timed(f"{recipe.cell.id}: setup"):
-        problem = _run_commands(shell, recipe.cell.settings.setup, prelude, SETUP_SECONDS, log)
-    if problem:
-        raise OrchestrateError(f"setup failed: {problem.message}")
+        errors = _run_commands(shell, recipe.cell.settings.setup, prelude, SETUP_SECONDS, log)
+    if errors:
+        raise OrchestrateError(f"setup failed: {errors[0].message}")
     building.remove_scratch(shell)
 
 
@@ -92,17 +92,17 @@ def compile_sources(
     log = _BuildLog(log=context.log, label=recipe.name)
     started = time.monotonic()
     with timed(f"{recipe.cell.id}: building {recipe.title}"):
-        failure = _run_commands(shell, recipe.commands, build_prelude, recipe.timeout, log)
+        errors = _run_commands(shell, recipe.commands, build_prelude, recipe.timeout, log)
     seconds = time.monotonic() - started
 
     with timed(f"{recipe.cell.id}: checking what the build of {recipe.title} used"):
         after = audit.finish_build(prelude)
     for note in after.notes:
         log.note(note)
-    problems = after.problems
-    if failure:
+    if errors:
         hint = host_compiler_hint(recipe.cell.cuda, before.contents.host_compiler)
-        problems += (replace(failure, message=failure.message + hint),)
+        errors[0] = replace(errors[0], message=errors[0].message + hint)
+    problems = (*after.problems, *errors)
     if problems:
         return BuildFailure(problems=problems, seconds=seconds, contents=before.contents)
     building.remove_scratch(shell)
@@ -138,21 +138,23 @@ def _ccache_settings(
 
 def _run_commands(
     shell: Shell, commands: Sequence[str], prelude: str, timeout: float, log: _BuildLog
-) -> Problem | None:
-    """Runs commands until one fails, all within one timeout."""
+) -> list[Problem]:
+    """Runs commands until one fails, all within one timeout, and gives that one's errors."""
     deadline = time.monotonic() + timeout
     for command in commands:
         ending, output = _run_command(shell, command, prelude, deadline, log)
         if ending.cancelled:
             raise Interrupted
         if ending.timed_out:
-            message = f"timed out after {timeout:g} s"
+            messages = [f"timed out after {timeout:g} s"]
         elif ending.code:
-            message = output.first_error or _describe_exit(command, ending, output)
+            messages = output.errors or [_describe_exit(command, ending, output)]
         else:
             continue
-        return Problem(kind=ProblemKind.BUILD_FAILED, message=message, output=output.last_words)
-    return None
+        errors = [Problem(kind=ProblemKind.BUILD_FAILED, message=message) for message in messages]
+        errors[0] = replace(errors[0], output=output.last_words)
+        return errors
+    return []
 
 
 def _run_command(

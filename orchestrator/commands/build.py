@@ -33,9 +33,8 @@ def build(request: MatrixRequest, *, jobs: int | None, push_to: str) -> int:
         connect_to_hosts(matrix, jobs=jobs, may_pull=False) as connection,
     ):
         plan = make_plan(matrix, connection.hosts.for_building()).for_building()
-        # Known issues are about tests too, and would find that none has run.
-        plain = replace(matrix, known_issues=())
-        with showing_progress(plan, plain, connection, folder, WorkOptions(jobs=jobs)) as inputs:
+        options = WorkOptions(jobs=jobs, only_builds=True)
+        with showing_progress(plan, matrix, connection, folder, options) as inputs:
             schedule(plan, partial(build_cell, push_to=push_to), inputs, board)
 
     cells = [_as_shown(column.cell, matrix) for column in board.columns()]

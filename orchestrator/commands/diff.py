@@ -7,7 +7,7 @@ from pathlib import Path
 
 from orchestrator.analysis.diff import compare, gated_exit_code
 from orchestrator.model.results import Change
-from orchestrator.report.terminal import print_changes
+from orchestrator.report.terminal.changes import print_changes
 from orchestrator.results.store import load_run
 
 

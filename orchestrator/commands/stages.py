@@ -41,6 +41,7 @@ class WorkOptions:
     jobs: int | None = None
     tests: tuple[str, ...] = ()
     resume: bool = False
+    only_builds: bool = False
 
 
 @contextmanager
@@ -79,12 +80,19 @@ def showing_progress(
     """Gives the workers' inputs, with a listener that shows what each cell is doing."""
     secrets = secrets_of(matrix)
     with progress([cell.cell.id for cell in plan.cells]) as display:
+        listener = _Listener(
+            display=display,
+            secrets=secrets,
+            # Most known issues are about tests, and would find that none has run.
+            issues=() if options.only_builds else matrix.known_issues,
+            only_builds=options.only_builds,
+        )
         yield RunInputs(
             recipes=connection.recipes,
             folder=folder,
             secrets=secrets,
             cancellation=connection.cancellation,
-            listener=_Listener(display=display, secrets=secrets, issues=matrix.known_issues),
+            listener=listener,
             known_issues=matrix.known_issues,
             tests=options.tests,
             jobs=options.jobs,
@@ -99,6 +107,7 @@ class _Listener:
     display: Progress
     secrets: Secrets
     issues: tuple[KnownIssue, ...]
+    only_builds: bool
 
     def on_stage(self, cell_id: str, stage: str, detail: str = "") -> None:
         self.display.update(cell_id, stage, self.secrets.hide(detail))
@@ -107,4 +116,5 @@ class _Listener:
         cell = column.cell
         if self.issues:
             cell = conclude([column], self.issues).cells[0]
-        self.display.finish(masked_column(Column(cell=cell), self.secrets).cell)
+        masked = masked_column(Column(cell=cell), self.secrets)
+        self.display.finish(masked.cell, only_built=self.only_builds)

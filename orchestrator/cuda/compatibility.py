@@ -5,14 +5,8 @@ from dataclasses import replace
 
 from orchestrator.cuda import facts
 from orchestrator.cuda.hardware import Hardware
-from orchestrator.cuda.image_requirements import unmet_requirement
 from orchestrator.model.results import DriverMode, DriverVerdict
 from orchestrator.support import versions
-
-__all__ = ["DriverMode", "cudaarchs", "default_arch", "judge", "unmet_requirement"]
-
-FORWARD = DriverMode.FORWARD_COMPATIBLE
-INCOMPATIBLE = DriverMode.INCOMPATIBLE
 
 _ARCH_WITHOUT_GPU = 80
 _FIRST_MAJOR_WITH_MINOR_VERSION_COMPATIBILITY = 11

@@ -13,10 +13,8 @@ _QUOTED = "|".join(
     ]
 )
 _COMMENT = r"(?<!\S)#.*"
-_PIPE_AT_END_OF_LINE = r"\|\s*\n"
 _ASSIGNMENT = rf"[A-Za-z_]\w*=(?:{_QUOTED}|[^\s'\"\\`])*\s+"
 _LEADING_ASSIGNMENTS = rf"(?:env\s+(?=\w+=))?(?P<assignments>(?:{_ASSIGNMENT})*)"
-_BEFORE_A_COMMAND = r"(?:&&|[;\n])\s*?(?=[ \t]*[^\s;])"
 _OPERATOR_OR_COMMENT = r"[;&|>\n()'\"]|(^|\s)#"
 _ALWAYS_SUCCEEDS = r"(?:(?:/usr)?/bin/)?true|:|exit\s+0"
 _DISCARDED_STATUS = rf"(?:\|\|\s*|;[ \t]*)(?:{_ALWAYS_SUCCEEDS})(?=[ \t]*(?:$|[;&)}}\n]))"
@@ -28,15 +26,6 @@ def split_assignments(command: str) -> tuple[str, str]:
     if not leading:
         return "", command
     return leading["assignments"], command[leading.end() :]
-
-
-def split_last_command(script: str) -> tuple[str, str]:
-    """All before a script's last command, and that command. A pipeline is one command."""
-    masked = re.sub(f"{_QUOTED}|{_COMMENT}|{_PIPE_AT_END_OF_LINE}", _mask, script)
-    start = 0
-    for separator in re.finditer(_BEFORE_A_COMMAND, masked):
-        start = separator.end()
-    return script[:start], script[start:]
 
 
 def is_simple_command(command: str) -> bool:

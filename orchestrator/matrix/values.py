@@ -9,8 +9,6 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from orchestrator.cuda import hardware
-from orchestrator.matrix.shell_syntax import split_assignments as split_assignments
-from orchestrator.matrix.shell_syntax import split_last_command as split_last_command
 from orchestrator.support import versions
 
 _SECONDS_PER_UNIT = {

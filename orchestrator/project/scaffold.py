@@ -11,9 +11,9 @@ import yaml
 from orchestrator.build.packages import OLDEST_TOOLKIT
 from orchestrator.build.selection import select
 from orchestrator.cuda import compatibility
-from orchestrator.cuda.compatibility import DriverMode
 from orchestrator.cuda.hardware import Hardware
 from orchestrator.matrix.settings import json_schema
+from orchestrator.model.results import DriverMode
 from orchestrator.project.detect.proposal import Proposal
 from orchestrator.support import files, versions
 from orchestrator.support.errors import InputError

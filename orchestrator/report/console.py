@@ -36,7 +36,6 @@ def print_report(summary: RunSummary, page: Path | None) -> None:
         _changes(summary),
         _known_issues(summary),
         _notes(summary),
-        _images(summary),
         grid_lines(summary, width),
         _cells(summary),
         _verdict(summary, page),
@@ -122,20 +121,6 @@ def _notes(summary: RunSummary) -> Iterator[str]:
         text = one_line(note.text, _MAX_SENTENCE_CHARS)
         yield paint(f"  {one_line(note.suite)} {note.where}: {text}")
     yield from _left_out(summary.notes, _MAX_BRIEF_ITEMS, "note")
-
-
-def _images(summary: RunSummary) -> Iterator[str]:
-    """Only the images that a reader may want to open: those of suites that went wrong."""
-    lines = []
-    for cell in summary.cells:
-        for suite in cell.result.suites:
-            if suite.image and cell.suite_styles[suite.name].tone is Tone.BAD:
-                lines.append(f"{suite.name} in {cell.result.id}: {suite.image}")
-    if lines:
-        yield paint("Images of failing suites", bold=True)
-    for line in lines[:_MAX_BRIEF_ITEMS]:
-        yield paint(f"  {one_line(line, _MAX_SENTENCE_CHARS)}")
-    yield from _left_out(lines, _MAX_BRIEF_ITEMS, "image")
 
 
 def _cells(summary: RunSummary) -> Iterator[str]:

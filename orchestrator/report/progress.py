@@ -48,9 +48,9 @@ class Progress:
         if is_new_stage and self._log_stages:
             self._log(paint(one_line(f"{cell_id}: {activity.description}")))
 
-    def finish(self, cell: CellResult) -> None:
+    def finish(self, cell: CellResult, *, only_built: bool = False) -> None:
         """Records and prints a cell's result."""
-        style = status_style(cell.status, {}, cell.unverified)
+        style = status_style(cell.status, {}, cell.unverified and not only_built)
         with self._state_lock:
             self._active.pop(cell.id, None)
             self._finished[cell.id] = style.label

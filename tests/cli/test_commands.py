@@ -89,7 +89,9 @@ def test_a_repro_folder_shows_the_failure_without_the_product(tools_project, eng
     project = tools_project
     project.write(
         "t.cc",
-        '#include <gtest/gtest.h>\nTEST(T, it) { EXPECT_LT(MAJOR, 13) << "too new"; }\nTEST(T, other) { FAIL(); }',
+        "#include <gtest/gtest.h>\n"
+        'TEST(T, it) { EXPECT_LT(MAJOR, 13) << "too new"; }\n'
+        "TEST(T, other) { FAIL(); }",
     )
     build = 'g++ -std=c++17 -DMAJOR="$(cat /major)" t.cc -o t -lgtest -lgtest_main'
     run = "./t" if framework else './t --gtest_output=xml:"$RESULTS_DIR/r.xml"'
@@ -123,11 +125,13 @@ def test_a_repro_holds_just_the_chosen_failure(tools_project, engine, test):
         def test_sum_always(): assert 0
         """,
     )
-    entry = '<testcase name=\\"it\'s &lt;a>\\">$([ "$MATRIX_CUDA" = 12.9 ] || echo "<failure/>")</testcase>'
+    body = '$([ "$MATRIX_CUDA" = 12.9 ] || echo "<failure/>")'
+    entry = f'<testcase name=\\"it\'s &lt;a>\\">{body}</testcase>'
     suites = {
         "py": {"run": "A=1 pytest", "framework": "pytest", "gpu": False},
         "plain": sh(
-            f'fail other; mkdir "$RESULTS_DIR/sub"; echo "<testsuite>{entry}</testsuite>" >"$RESULTS_DIR/sub/r.xml"'
+            'fail other; mkdir "$RESULTS_DIR/sub"; '
+            f'echo "<testsuite>{entry}</testsuite>" >"$RESULTS_DIR/sub/r.xml"'
         ),
         "broken": sh("pass a", build='[ "$MATRIX_CUDA" = 12.9 ]'),
     }

@@ -3,7 +3,8 @@
 import pytest
 
 from orchestrator.cuda import compatibility, facts, hardware
-from orchestrator.cuda.compatibility import DriverMode
+from orchestrator.cuda.image_requirements import unmet_requirement
+from orchestrator.model.results import DriverMode
 from orchestrator.support.errors import EngineError
 
 
@@ -78,12 +79,12 @@ def test_default_arch(cuda, gpu, arch):
 )
 def test_the_images_requirement(driver, gpu, met):
     env = {"NVIDIA_REQUIRE_CUDA": "cuda>=12.8 brand=tesla,driver>=550,driver<551"}
-    assert (compatibility.unmet_requirement(env, host(driver, gpu)) == "") is met
+    assert (unmet_requirement(env, host(driver, gpu)) == "") is met
 
 
 def test_an_image_can_disable_its_requirement():
     env = {"NVIDIA_REQUIRE_CUDA": "cuda>=12.8", "NVIDIA_DISABLE_REQUIRE": "1"}
-    assert compatibility.unmet_requirement(env, host("555.42", "A100")) == ""
+    assert unmet_requirement(env, host("555.42", "A100")) == ""
 
 
 SURVEY = """Field "compute_cap" is not a valid field to query.

@@ -108,3 +108,15 @@ def test_only_exit_codes_explain_a_scripts_status(local_project, script, exit_co
     result = local_project.run()
     assert result.statuses == [status]
     assert ("exit_codes" in result.suite("s")["reason"]) == (status == "error")
+
+
+@pytest.mark.parametrize(("message", "code"), [("old_name", 1), ("old_name|new_name", 0)])
+def test_each_build_error_is_excused_alone(local_project, message, code):
+    build = """
+        echo 'a.cu(1): error: identifier "old_name" is undefined'
+        echo 'b.cu(1): error: identifier "new_name" is undefined'
+        echo 'collect2: error: ld returned 1 exit status'
+        exit 2"""
+    suites = {"s": sh("pass a", build=build), "other": sh("pass a")}
+    local_project.matrix(suites, known_issues=[{"build": "s", "message": message}])
+    assert local_project.run().code == code

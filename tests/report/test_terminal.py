@@ -11,7 +11,9 @@ import pytest
 from orchestrator.analysis.conclude import conclude
 from orchestrator.model.results import Change, ChangeKind
 from orchestrator.report.summary.rerun import rerun_command
-from orchestrator.report.terminal import print_changes, print_table, say
+from orchestrator.report.terminal.changes import print_changes
+from orchestrator.report.terminal.output import say
+from orchestrator.report.terminal.tables import print_table
 from tests.report.reading import Terminal
 from tests.report.samples import (
     HOSTILE,
@@ -131,13 +133,6 @@ def test_the_first_few_failures_of_a_test(published, capsys):
     ) in capsys.readouterr().out
 
 
-def test_only_failing_suites_have_their_images_named(published, capsys):
-    published(detailed())
-    out = capsys.readouterr().out
-    assert "unit in cuda12.6: images/unit:1" in out
-    assert "images/extra" not in out
-
-
 def test_a_change_in_many_cells_is_one_line(capsys):
     print_changes(
         [
@@ -213,7 +208,7 @@ def test_the_rerun_command_survives_a_shell():
     ("code", "library"),
     [
         ("import orchestrator.report.progress, orchestrator.report.publish", "rich"),
-        ("from orchestrator.report.terminal import print_table; print_table(['a'], [])", "rich"),
+        ("from orchestrator.report.terminal import tables; tables.print_table(['a'], [])", "rich"),
         ("import orchestrator.report.terminal", "jinja2"),
     ],
 )

@@ -15,7 +15,10 @@ import yaml
 
 # `report NAME [BODY]` writes one test's JUnit file; `pass`, `fail` and `check` are its usual uses.
 JUNIT_SH = """
-report() { echo "<testsuite><testcase classname='T' name='$1'>$2</testcase></testsuite>" >"$RESULTS_DIR/$1.xml"; }
+report() {
+  echo "<testsuite><testcase classname='T' name='$1'>$2</testcase></testsuite>" \\
+    >"$RESULTS_DIR/$1.xml"
+}
 pass() { report "$1" ""; }
 fail() { report "$1" "<failure message='${2:-wrong}'/>"; }
 check() { name=$1; shift; if "$@"; then pass "$name"; else fail "$name"; fi; }

@@ -11,7 +11,8 @@ from tests.rig.project import sh
 # Reports which GPUs it saw, and when.
 SPAN = """
 from=$(date +%s%N); sleep {seconds}
-report span "<skipped message='$(nvidia-smi -L | cut -d: -f1 | tr -d '\\n') $from $(date +%s%N)'/>"; pass a
+gpus=$(nvidia-smi -L | cut -d: -f1 | tr -d '\\n')
+report span "<skipped message='$gpus $from $(date +%s%N)'/>"; pass a
 """
 
 
