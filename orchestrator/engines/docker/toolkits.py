@@ -3,6 +3,7 @@
 The host compiler and nvcc go in layers of their own, which builds with other packages share.
 """
 
+import io
 import json
 import re
 import tarfile
@@ -94,7 +95,8 @@ class Toolkits:
         pack: Callable[[tarfile.TarFile, str], None] | None,
         log: Log,
     ) -> StoredImage:
-        with tempfile.TemporaryFile(dir=scratch_dir()) as build_context:
+        # A Dockerfile alone stays in memory, so that it needs no room in the cache.
+        with tempfile.TemporaryFile(dir=scratch_dir()) if pack else io.BytesIO() as build_context:
             with tarfile.open(fileobj=build_context, mode="w") as archive:
                 add_text(archive, "Dockerfile", dockerfile)
                 if pack:
