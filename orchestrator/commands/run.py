@@ -7,15 +7,12 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from orchestrator.analysis.conclude import conclude
-from orchestrator.analysis.diff import gated_exit_code
 from orchestrator.analysis.narrow import narrowed, selection_of
 from orchestrator.commands.request import MatrixRequest
 from orchestrator.commands.stages import WorkOptions, connect_to_hosts, showing_progress
 from orchestrator.matrix.load import Matrix
 from orchestrator.model.results import Run
 from orchestrator.planning.plan import make_plan
-from orchestrator.report.publish import publish
 from orchestrator.results.folder import open_folder
 from orchestrator.results.masking import masked_run
 from orchestrator.results.store import load_run
@@ -24,7 +21,10 @@ from orchestrator.scheduling.cells import run_cell
 from orchestrator.scheduling.inputs import secrets_of
 from orchestrator.scheduling.schedule import schedule
 from orchestrator.support.signals import Interruptible
-from orchestrator.support.threads import together
+from orchestrator.support.threads import import_in_background, together
+
+# The last two stages take long to import, so that is done while the containers start.
+_LAST_STAGES = ("orchestrator.analysis.conclude", "orchestrator.report.publish")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +54,11 @@ def run(request: RunRequest) -> int:
             connection = engines.enter_context(connect_to_hosts(matrix, jobs=options.jobs))
             plan = make_plan(matrix, connection.hosts)  # `orchestrate plan` prints exactly this
             with showing_progress(plan, matrix, connection, folder, options) as inputs:
+                import_in_background(_LAST_STAGES)
                 schedule(plan, run_cell, inputs, board)
+
+        from orchestrator.analysis.conclude import conclude
+        from orchestrator.report.publish import publish
 
         result = conclude(
             board.columns(),
@@ -86,4 +90,6 @@ def _load_baseline(request: RunRequest, matrix: Matrix) -> Run | None:
 
 
 def _exit_code(result: Run, request: RunRequest) -> int:
+    from orchestrator.analysis.diff import gated_exit_code
+
     return gated_exit_code(result) if request.fails_only_on_regressions else result.exit_code

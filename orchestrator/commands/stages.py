@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.analysis.conclude import conclude
 from orchestrator.build.recipes import Recipes
 from orchestrator.engines.connect import connect
 from orchestrator.matrix.load import Matrix
@@ -115,6 +114,8 @@ class _Listener:
     def on_finished(self, column: Column) -> None:
         cell = column.cell
         if self.issues:
+            from orchestrator.analysis.conclude import conclude  # slow to import
+
             cell = conclude([column], self.issues).cells[0]
         masked = masked_column(Column(cell=cell), self.secrets)
         self.display.finish(masked.cell, only_built=self.only_builds)

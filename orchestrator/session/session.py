@@ -16,7 +16,11 @@ from orchestrator.session.shell import Shell, exports
 OnText = Callable[[str], None]
 Deadline = Callable[[], float]
 
-_READ_OOM_COUNTERS = "cat /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control"
+# With the shell's own commands, since starting `cat` takes longer than a small test.
+_READ_OOM_COUNTERS = """
+for file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
+  while read -r line; do echo "$line"; done <$file
+done 2>/dev/null"""
 _OOM_KILLS = re.compile(r"^oom_kill (\d+)", re.MULTILINE)
 _PRINT_STATE = """
 export ORCHESTRATE_FOLDER="$PWD"

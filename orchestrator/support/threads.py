@@ -1,12 +1,16 @@
 """Parallel work that an interrupt can walk away from, which concurrent.futures does not allow."""
 
+import importlib
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_HEAD_START_SECONDS = 0.05
 
 
 def in_parallel(
@@ -50,3 +54,14 @@ def together(*steps: Callable[[], object]) -> None:
 def in_background(work: Callable[[], object]) -> None:
     """Starts work that nobody waits for."""
     threading.Thread(target=work, daemon=True).start()
+
+
+def import_in_background(modules: Iterable[str]) -> None:
+    """Imports modules that are needed later, once the work that starts now has begun to wait."""
+
+    def import_all() -> None:
+        time.sleep(_HEAD_START_SECONDS)
+        for module in modules:
+            importlib.import_module(module)
+
+    in_background(import_all)

@@ -8,19 +8,16 @@ import base64
 import hashlib
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
-
-import jinja2
 
 from orchestrator.report import phrases, styles
 from orchestrator.report.html.data import pack_data
+from orchestrator.report.html.template import ASSETS, page_template
 from orchestrator.report.summary.changes import group_changes
 from orchestrator.report.summary.overview import Overview
 from orchestrator.report.summary.rerun import rerun_finding
 from orchestrator.report.summary.run import RunSummary
 from orchestrator.support.text import count, printable, shorten
 
-_ASSETS = Path(__file__).parent / "assets"
 _STYLESHEETS = ("base.css", "summary.css", "details.css", "grid.css")
 # Joined into one module in this order. Each uses only those before it.
 _SCRIPTS = (
@@ -55,7 +52,7 @@ def render_page(summary: RunSummary) -> str:
     findings = summary.run.findings[:_MAX_FINDINGS]
     script = _read_assets(_SCRIPTS)
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    body = _template().render(
+    body = page_template().render(
         summary=summary,
         run=summary.run,
         findings=findings,
@@ -80,16 +77,6 @@ def render_page(summary: RunSummary) -> str:
     )
 
 
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.from_string(_read_assets(["report.html.j2"]))
-
-
 def _run_facts(summary: RunSummary) -> str:
     run = summary.run
     facts = [count(len(run.tests), "test")]
@@ -110,4 +97,4 @@ def _layout_classes(overview: Overview) -> str:
 
 
 def _read_assets(names: Sequence[str]) -> str:
-    return "\n".join((_ASSETS / name).read_text(encoding="utf-8") for name in names)
+    return "\n".join((ASSETS / name).read_text(encoding="utf-8") for name in names)
