@@ -24,7 +24,6 @@ _OUTPUT_CHARS = 8000
 _NODES_IN_A_LINE = 20  # a short line is not torn by another process's output
 _WORKER_DIED = "???"  # the phase of the report that pytest-xdist and pytest-forked make then
 _OUTCOME_BY_PHASE = {"call": "failed", _WORKER_DIED: "crashed"}
-_TESTS_FAILED = 1
 _NO_TESTS_COLLECTED = 5
 
 # pytest captures output in files with no name, which would die with a crashing test.
@@ -56,7 +55,7 @@ _pytest.fixtures.FixtureDef.finish = _finish_and_note_failure  # type: ignore[as
 
 def pytest_addoption(parser: Any) -> None:
     parser.addoption("--orchestrate-token", help="marks this plugin's lines")
-    parser.addoption("--orchestrate-select", help="a JSON file that lists the tests to run")
+    parser.addoption("--orchestrate-select", help="a JSON file that lists tests to run or not")
     parser.addoption("--orchestrate-rerun", action="store_true", help="some tests run again")
 
 
@@ -72,11 +71,32 @@ def pytest_configure(config: Any) -> None:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(config: Any, items: list[Any]) -> Any:
     yield  # the user's own filters and order come first
-    path = config.getoption("orchestrate_select")
-    if path:
-        with open(path) as file:
-            wanted = set(json.load(file))
-        items[:] = [item for item in items if _plain(item.nodeid) in wanted]
+    only, without = _selection(config.getoption("orchestrate_select"))
+    if only is not None:
+        items[:] = [item for item in items if _plain(item.nodeid) in only]
+    if without:
+        items[:] = [item for item in items if _plain(item.nodeid) not in without]
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_make_collect_report(collector: Any) -> Any:
+    """A module that cannot be imported is left out as a failed test is."""
+    report = (yield).get_result()
+    _, without = _selection(collector.config.getoption("orchestrate_select"))
+    if report.failed and report.nodeid in without:
+        report.outcome = "passed"
+        report.longrepr = None
+
+
+@functools.lru_cache(maxsize=1)
+def _selection(path: str | None) -> tuple[set[str] | None, set[str]]:
+    """The only nodes to run, if any are named, and the nodes to leave out."""
+    if not path:
+        return None, set()
+    with open(path) as file:
+        selection = json.load(file)
+    only = selection["only"]
+    return None if only is None else set(only), set(selection["without"])
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -134,6 +154,17 @@ def _message(report: Any) -> str:
     if errors or not isinstance(report.longrepr, str):
         return "\n".join(errors or lines[-1:])[:_MESSAGE_CHARS]
     return str(report.longrepr[:_MESSAGE_CHARS])
+
+
+def _messages(report: Any) -> list[str]:
+    """pytest-check joins a test's failed checks, and any error after them, into one report."""
+    text = report.longreprtext
+    if not re.search(r"^Failed Checks: \d+", text, re.MULTILINE):
+        return [_message(report)]
+    checks = re.findall(r"FAILURE: (.*)", text)
+    errors = re.findall(r"^E +(.*)", text, re.MULTILINE)
+    messages = [*checks, *(["\n".join(errors)] if errors else [])]
+    return [message[:_MESSAGE_CHARS] for message in messages] or [_message(report)]
 
 
 def _distinct_failures(reports: list[Any]) -> list[Any]:
@@ -230,12 +261,16 @@ class Reporter:
             fields = {"outcome": "passed"}
         else:
             fields = {"outcome": "skipped", "message": "only its fixtures ran"}
+        skipped_subtests = [report for report in reports if report.skipped and _is_subtest(report)]
+        reasons = {_describe_skip(report)["message"] for report in skipped_subtests}
+        if reasons:
+            fields["inner_skips"] = sorted(reasons)
         seconds = sum(getattr(report, "duration", 0) for report in reports)
         self.emit("ended", node=_plain(node), seconds=seconds, worker=worker, **fields)
 
     def describe_failures(self, failures: list[Any]) -> dict[str, Any]:
         first, last = failures[0], failures[-1]
-        messages = list(dict.fromkeys(map(_message, failures)))
+        messages = [message for report in failures for message in _messages(report)]
         fields: dict[str, Any] = {"message": messages[0], "failures": messages}
         if _phase(last) == _WORKER_DIED:
             return dict(fields, outcome="crashed", output=_last_words(_worker(last)))
@@ -258,17 +293,11 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: Any) -> Any:
         self.report_coverage_floor()
-        # Another hook may fail the run, with the status that the failed tests have set already.
-        # Then nothing but the identity of the number shows it.
-        status = session.exitstatus
-        watched = session.exitstatus = _Status(status) if status == _TESTS_FAILED else status
         yield
-        if session.exitstatus is watched:
-            session.exitstatus = status
-        else:
-            self.emit("status_changed")
-        if status == _NO_TESTS_COLLECTED and self.config.getoption("orchestrate_rerun"):
-            session.exitstatus = 0 if session.exitstatus == status else session.exitstatus
+        # A wrapper may start pytest several times, and the selection hold nothing for this one.
+        is_selection = self.config.getoption("orchestrate_select")
+        if is_selection and session.exitstatus == _NO_TESTS_COLLECTED:
+            session.exitstatus = 0
 
         stepwise = self.config.getoption("stepwise", False)
         most_failures = 1 if stepwise else self.config.getoption("maxfail")
@@ -288,11 +317,3 @@ class Reporter:
         if should_fail_under(total, floor, getattr(coverage.options, "cov_precision", 0) or 0):
             message = f"coverage is {total:.2f}%, under the floor of {floor:g}%"
             self.emit("failed_outside_tests", message=message)
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_unconfigure(self) -> None:
-        self.emit("unconfigured")
-
-
-class _Status(int):
-    """An exit status that equals the one it stands for, but is another object."""

@@ -22,6 +22,7 @@ class Result:
     worker: str = ""  # tests with the same worker shared a process
     said: str | None = None  # its output without quoted source, where the output has some
     is_always_skipped: bool = False  # it is marked so, whatever ran before it
+    inner_skips: tuple[str, ...] = ()  # why subtests, or other runs of it, were skipped
     lost_console: bool = False  # its start was printed, and then nothing more
 
     # The recorder fills these in.
@@ -112,11 +113,6 @@ class Finished:
     may_have_more: bool = False  # it may have ended before its last test
 
 
-@dataclass(frozen=True, kw_only=True)
-class SomethingFollowed:
-    """Code ran after the framework's summary, and may have had a say in the exit status."""
-
-
 Event = (
     Printed
     | Listed
@@ -127,7 +123,6 @@ Event = (
     | FailedOutsideTests
     | Unreadable
     | Finished
-    | SomethingFollowed
 )
 
 

@@ -51,7 +51,6 @@ class Recorder:
         self._host_report = ""
         self._pythons_last_words = ""
         self._announces_tests = False
-        self._something_followed = False
         self._finished: events.Finished | None = None
 
     def record(self, new_events: Iterable[Event]) -> None:
@@ -77,8 +76,6 @@ class Recorder:
                     self._unreadable.append(event.message)
                 case events.Finished():
                     self._finished = event
-                case events.SomethingFollowed():
-                    self._something_followed = True
 
     def deadline(self) -> float:
         """When the process counts as hung, unless it has moved on by then."""
@@ -117,7 +114,6 @@ class Recorder:
             finished=finished is not None,
             stopped_on_purpose=finished is not None and finished.on_purpose,
             may_have_more=finished is not None and finished.may_have_more,
-            something_followed=self._something_followed,
         )
 
     def _began(self, event: events.Began) -> None:
@@ -164,7 +160,7 @@ class Recorder:
         self._on_result()
 
     def _failed_outside_tests(self, event: FailedOutsideTests) -> None:
-        is_poisoned = any(result.poisons for result in self._results.values())
+        is_poisoned = any(result.poisons and result.failed for result in self._results.values())
         for test in self._running.values():
             is_poisoned |= any(map(is_sticky, test.failed_checks[:1]))
         # After a sticky error every CUDA call fails, those of a teardown too.
@@ -231,7 +227,8 @@ def _with_its_output(result: Result, printed: str) -> Result:
     said = [result.message, *result.failures]
     if result.failed:
         said.append(result.output if result.said is None else result.said)
-    return replace(result, poisons=is_sticky("\n".join(said)))
+    # The reason that a test is marked with may name any error, though nothing has run.
+    return replace(result, poisons=is_sticky("\n".join(said)) and not result.is_always_skipped)
 
 
 def _made_exact(result: Result, messages: tuple[str, ...]) -> Result:
@@ -260,7 +257,11 @@ def _repeated(earlier: Result, later: Result) -> Result:
     """`--gtest_repeat`, `--reruns` and `--repeat` run a test again. No failure is lost to that."""
     has_failed = earlier.outcome in (*FAILING, Outcome.FLAKY)
     if not has_failed and not later.failed:
-        return earlier if later.outcome is not Outcome.PASSED else later
+        ran, other = (later, earlier) if later.outcome is Outcome.PASSED else (earlier, later)
+        skips = [*earlier.inner_skips, *later.inner_skips]
+        if other.outcome is Outcome.SKIPPED:
+            skips.append(other.message)
+        return replace(ran, inner_skips=tuple(dict.fromkeys(skips)))
     repeats = (*earlier.repeats, Attempt(outcome=earlier.outcome, message=earlier.message))
     repeats = repeats[-_REPEATS_KEPT:]
     failures = (earlier.failures or (earlier.message,)) if has_failed else ()

@@ -46,4 +46,5 @@ class Evidence:
 
     cases: tuple[Case, ...] = ()
     problems: tuple[Problem, ...] = ()
+    inner_skips: tuple[str, ...] = ()  # why parts of tests were skipped, which have no case
     audit: AuditResult = field(default_factory=AuditResult)

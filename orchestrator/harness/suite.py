@@ -79,11 +79,9 @@ def _run_tests(session: Session, launcher: Launcher, request: SuiteRequest) -> E
 
 def _with_skips_for_no_gpu(evidence: Evidence) -> Evidence:
     """The suite was given a GPU, so tests that find none show a broken driver or toolkit."""
-    reasons = [
-        case.detail.message
-        for case in evidence.cases
-        if case.outcome is Outcome.SKIPPED and case.detail and says_no_gpu(case.detail.message)
-    ]
+    skips = [case.detail for case in evidence.cases if case.outcome is Outcome.SKIPPED]
+    messages = [detail.message for detail in skips if detail]
+    reasons = list(filter(says_no_gpu, [*messages, *evidence.inner_skips]))
     if not reasons:
         return evidence
     message = (

@@ -48,7 +48,6 @@ class Transcript:
     finished: bool = False  # the framework reached its own end
     stopped_on_purpose: bool = False
     may_have_more: bool = False
-    something_followed: bool = False
 
     @property
     def died_unseen(self) -> bool:

@@ -34,7 +34,10 @@ def run_with_framework(launcher: Launcher, framework: Framework, request: SuiteR
         _case(result, ledger.attempts.get(key, []), request)
         for key, result in ledger.standing.items()
     ]
-    return Evidence(cases=tuple(cases), problems=tuple(ledger.problems))
+    inner_skips = [reason for result in ledger.standing.values() for reason in result.inner_skips]
+    return Evidence(
+        cases=tuple(cases), problems=tuple(ledger.problems), inner_skips=tuple(inner_skips)
+    )
 
 
 def _could_not_list(listing: Transcript, request: SuiteRequest) -> Evidence:

@@ -1,5 +1,6 @@
 """A suite with no `framework`: one script, and the JUnit files that it writes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,6 +14,9 @@ from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.model.results import Case
 from orchestrator.results.junit_reader import read_junit
 from orchestrator.support.errors import Interrupted
+
+# From pytest-cov and coverage.py, whose status is the same as that of a failed test.
+_COVERAGE_FLOOR = re.compile(r"FAIL Required test coverage .*|Coverage failure: total .*")
 
 
 def run_without_framework(launcher: Launcher, results_dir: str, request: SuiteRequest) -> Evidence:
@@ -54,6 +58,8 @@ def _problems_of_status(process: Transcript, cases: Sequence[Case], suite: Suite
     died = not is_listed and (bool(exit.signal) or exit.code in problems.COULD_NOT_START)
     if died or (cases and not failures) or _has_report_outside(process, failures):
         return [problems.unexplained_exit(process, may_hide_tests=not is_listed)]
+    if floor := _COVERAGE_FLOOR.search(process.output):
+        return [problems.outside_tests(floor[0], process.output)]
     if is_listed or not failures:
         return []
     message = (

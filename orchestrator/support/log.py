@@ -7,6 +7,7 @@ from typing import Self
 
 from orchestrator.support import limits
 from orchestrator.support.secrets import Secrets
+from orchestrator.support.text import printable
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +28,8 @@ class Log:
 
     def write(self, text: str) -> None:
         masked = self.secrets.hide(text)
+        if self.secrets and "\x1b" in masked:  # colours may break a secret into pieces
+            masked = self.secrets.hide(printable(masked))
         with self._lock:
             if self._room > 0:
                 self._append(masked)

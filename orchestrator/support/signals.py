@@ -1,11 +1,14 @@
-"""The first SIGINT or SIGTERM unwinds the main thread. Later ones wait for the clean-up."""
+"""The first signal to stop unwinds the main thread. Later ones wait for the clean-up."""
 
 import signal
 from typing import Self
 
 from orchestrator.support.errors import Signalled
 
-_HANDLED = (signal.SIGINT, signal.SIGTERM)
+_HANDLED = [signal.SIGINT, signal.SIGTERM]
+# Windows has no SIGHUP, and under `nohup` it must stay ignored.
+if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+    _HANDLED.append(signal.SIGHUP)
 
 
 def install() -> None:

@@ -1,5 +1,6 @@
 """What is particular to GoogleTest, pytest and CTest."""
 
+import signal
 import time
 
 import pytest
@@ -114,6 +115,26 @@ def test_ctest_stopping_early_loses_the_rest(local_project):
     assert project.run().expect(1).outcomes == {"a": "failed", "b": "lost"}
 
 
+def test_ctests_own_numbers_hold_in_a_split(local_project):
+    tests = "".join(f"add_test(t{number} true)\n" for number in range(1, 7))
+    project = ctest(local_project, tests, "-I 4,6", split=2)
+    assert sorted(project.run().expect(0).outcomes) == ["t4", "t5", "t6"]
+
+
+def test_two_ctest_runs_in_a_wrapper_keep_their_tests_apart(local_project):
+    local_project.write("a/CTestTestfile.cmake", "add_test(alpha true)")
+    local_project.write("b/CTestTestfile.cmake", "add_test(beta false)")
+    local_project.write("all.sh", 'ctest --test-dir a "$@"; ctest --test-dir b "$@"')
+    project = ctest(local_project, "", run="sh all.sh")
+    assert project.run().expect(1).outcomes == {"alpha": "passed", "beta": "failed"}
+
+
+def test_a_known_check_does_not_excuse_the_script_around_its_program(local_project):
+    tests = 'add_test(a sh -c "SCRIPT=t=fail scripted; echo the output differs; exit 3")'
+    project = ctest(local_project, tests, "", [{"test": "a*", "message": "wrong answer"}])
+    assert "the output differs" in project.run().expect(1).detail("a").failures
+
+
 def test_ctests_own_timeout_holds(local_project):
     project = ctest(local_project, "add_test(slow sleep 5)", "--timeout 1")
     assert project.run().expect(1).outcomes == {"slow": "timeout"}
@@ -142,14 +163,16 @@ def test_each_gtest_check_behind_ctest_is_excused_alone(local_project):
     assert project.run().expect(1).outcomes == {"a": "failed"}
 
 
-def test_an_interrupt_keeps_the_tests_that_have_finished(local_project):
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupt_keeps_the_tests_that_have_finished(local_project, stop):
     tests = "add_test(a true)\nadd_test(b false)\nadd_test(c sleep 600)"
     process = ctest(local_project, tests).start_run()
     log = local_project.out / "cells/cuda12.4/suites/s/run.log"
     while process.poll() is None and not (log.exists() and "Start 3" in log.read_text()):
         time.sleep(0.1)
-    process.terminate()
-    assert local_project.finish(process).expect(143).outcomes == {"a": "passed", "b": "failed"}
+    process.send_signal(stop)
+    result = local_project.finish(process).expect(128 + stop)
+    assert result.outcomes == {"a": "passed", "b": "failed"}
 
 
 def test_an_interrupt_keeps_the_junit_files_that_a_script_has_written(local_project):

@@ -149,3 +149,15 @@ def test_a_split_suite_runs_each_test_once(scripted, framework):
     run = scripted(framework, script, split=3).expect(1)
     assert run.outcomes == {name: f"{action}ed" for name, action in script.items()}
     assert "split into 3 parts" in run.result.suite("s")["notes"]
+
+
+@pytest.mark.parametrize(
+    "skipping",
+    ["@pytest.mark.skip(reason=WHY)\ndef test_b(): pass", "def test_b(): pytest.skip(WHY)"],
+)
+def test_the_reason_for_a_skip_clears_no_failure(local_project, skipping):
+    start = "import pytest\nWHY = 'cudaErrorIllegalAddress'\nleaks = []\n"
+    tests = ["def test_a(): leaks.append(1)", skipping, "def test_c(): assert not leaks"]
+    local_project.write("test_it.py", start + "\n".join(tests))
+    local_project.matrix({"s": {"run": "pytest", "framework": "pytest", "gpu": False}})
+    assert local_project.run().expect(1).outcomes["test_c"] == "failed"

@@ -30,9 +30,9 @@ def test_trouble_outside_gtest_cases_is_never_excused(scripted, script, trouble,
     assert words in run.reason
 
 
-def test_tests_that_fail_fast_left_out_are_lost(scripted):
-    run = scripted("gtest", "a=fail b=fail", "--gtest_fail_fast", known=["a"]).expect(3)
-    assert run.outcomes == {"a": "known", "b": "lost"}
+def test_tests_that_fail_fast_left_out_run_after_a_known_failure(scripted):
+    run = scripted("gtest", "a=fail b=fail", "--gtest_fail_fast", known=["a"]).expect(1)
+    assert run.outcomes == {"a": "known", "b": "failed"}
 
 
 def test_each_failure_needs_its_own_known_issue(scripted, framework):
@@ -120,3 +120,43 @@ def test_each_build_error_is_excused_alone(local_project, message, code):
     suites = {"s": sh("pass a", build=build), "other": sh("pass a")}
     local_project.matrix(suites, known_issues=[{"build": "s", "message": message}])
     assert local_project.run().code == code
+
+
+@pytest.mark.parametrize("settings", [{}, {"split": 2}, {"run": "pytest -n2"}])
+def test_a_known_import_error_is_green(local_project, settings):
+    local_project.write("test_broken.py", "import missing")
+    local_project.write("test_fine.py", "def test_a(): pass")
+    suite = {"run": "pytest", "framework": "pytest", "gpu": False} | settings
+    local_project.matrix({"s": suite}, known_issues=[{"test": "*test_broken"}])
+    assert local_project.run().expect(0).outcomes == {"s::test_broken": "known", "test_a": "passed"}
+
+
+def test_a_wrappers_next_pytest_is_reached(scripted, local_project):
+    local_project.write("all.sh", 'SCRIPT=a=fail pytest "$@" && SCRIPT=b=fail pytest "$@"')
+    run = scripted("pytest", "", run="sh all.sh", known=["a"]).expect(1)
+    assert run.outcomes == {"a": "known", "b": "failed"}
+
+
+def test_a_failure_in_a_wrappers_second_mode_is_kept(scripted, local_project):
+    local_project.write("all.sh", 'scripted "$@" && SCRIPT="a=fail;b=fail" scripted "$@"')
+    run = scripted("gtest", "a=fail b=pass", run="sh all.sh", known=["a"]).expect(1)
+    assert run.outcomes == {"a": "known", "b": "failed"}
+
+
+def test_a_known_crash_does_not_lift_the_coverage_floor(scripted):
+    run = scripted("pytest", "a=pass b=segfault", "--cov=. --cov-fail-under=100", known=["b"])
+    assert "without its failing tests too" in run.expect(1).reason
+
+
+def test_a_known_issue_that_comes_only_with_the_merge_proves_nothing(scripted, local_project):
+    scripted("gtest", "a=fail b=pass", env={"TROUBLE": "silent_status_1"}).expect(1)
+    matrix = local_project.folder / "matrix.yaml"
+    matrix.write_text(matrix.read_text().replace("known_issues: []", "known_issues: [{test: T.a}]"))
+    merged = local_project.command("merge", local_project.out, "--matrix", matrix, "--out", "all")
+    assert "has not been shown to succeed" in merged.expect(3).stdout
+
+
+def test_a_scripts_coverage_floor_is_never_excused(local_project):
+    script = "fail a; echo 'FAIL Required test coverage of 90% not reached'; exit 1"
+    local_project.matrix({"s": sh(script, exit_codes=[0, 1])}, known_issues=[{"test": "T.a"}])
+    assert "coverage of 90%" in local_project.run().expect(1).suite("s")["reason"]

@@ -9,6 +9,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 import pytest
 
+from orchestrator.support.log import Log
 from orchestrator.support.secrets import Secrets
 from orchestrator.support.text import one_line, shorten
 
@@ -103,3 +104,9 @@ def test_a_large_log_is_quick() -> None:
     hidden = Secrets([key]).hide(f"{log}{key}")
     assert time.process_time() - started < 5
     assert hidden.removeprefix(log) == "***\n"
+
+
+def test_a_log_hides_a_secret_that_colours_have_broken_up(tmp_path):
+    with Log(tmp_path / "log", Secrets(["AAAABBBBCCCCDDDD"])) as log:
+        log.write("AAAABBBB\x1b[31mCCCCDDDD\x1b[0m\n")
+    assert (tmp_path / "log").read_text() == "***\n"

@@ -88,6 +88,21 @@ def test_a_skip_for_want_of_the_gpu_that_was_given_is_an_error(gpu_project, allo
     assert ("for want of a GPU" in result.expect(code).suite("s")["reason"]) == bool(code)
 
 
+def test_a_subtest_that_finds_no_gpu_is_an_error(gpu_project, private_engine):
+    gpu_project.write(
+        "test_it.py",
+        """
+        import pytest
+        def test(subtests):
+            with subtests.test():
+                pytest.skip("no CUDA device")
+        """,
+    )
+    suites = {"s": {"run": "pytest", "framework": "pytest"}}
+    gpu_project.matrix(suites, image=images.ensure(private_engine.api, images.TOOLS))
+    assert "for want of a GPU" in gpu_project.run().expect(3).suite("s")["reason"]
+
+
 def test_an_incompatible_cell_is_decided_before_any_pull(gpu_project, private_engine):
     private_engine.simulate(driver="535.104.05", cuda="12.2", capability="8.0", name="NVIDIA A100")
     include = [{"cuda": "13.0", "image": "127.0.0.1:1/never:pulled"}]

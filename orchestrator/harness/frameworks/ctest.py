@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
 from orchestrator.harness.events import Event, Listed, Printed
 from orchestrator.harness.frameworks.ctest_parser import CTestParser, Names
 from orchestrator.harness.frameworks.interface import Invocation, Selection
+from orchestrator.matrix.shell_syntax import split_assignments
 from orchestrator.model.results import TestKey
 from orchestrator.session.command import Command
 from orchestrator.session.exit import Exit
@@ -16,6 +18,9 @@ from orchestrator.session.exit import Exit
 # These would hide which test is running, and change nothing but the output.
 _QUIET_FLAGS = re.compile(r"\s(?:-Q|--quiet|--progress)(?!\S)")
 _QUIET_VARIABLES = ("CTEST_PROGRESS_OUTPUT", "CLICOLOR_FORCE")
+_CTEST_ITSELF = re.compile(r"(?:exec\s+)?(?:/usr/bin/)?ctest(?!\S)")
+_UNION_FLAG = re.compile(r"\s(?:-U|--union)(?:\s+(?!-)\S+)?(?!\S)")
+_EVERY_NUMBER = "1,,1"
 _LISTED = re.compile(r"^ +Test +#(\d+): (.*?)(?: \(Disabled\))?$", re.MULTILINE)
 _SPECIAL_IN_A_PATTERN = re.compile(r"([][\\^$.|?*+()])")
 
@@ -30,16 +35,17 @@ class CTest:
     def __init__(self, run: str, scratch: str, variables: Collection[str]) -> None:
         self._run = _QUIET_FLAGS.sub("", run)
         self._names = Names()
+        # Its tests are processes of their own, so only a wrapper can have another say.
+        self.status_is_about_tests_alone = bool(_CTEST_ITSELF.match(split_assignments(run)[1]))
 
     def testing(self, selection: Selection, report_stem: str) -> Invocation:
         arguments = ["--verbose", "--output-junit", f"{report_stem}.xml"]
-        if selection.keys is not None:
-            arguments += ["-R", _pattern(selection.keys)]
-        if selection.keys == ():
-            arguments.append("--no-tests=ignore")
         if selection.in_one_process:
             arguments.append("-j1")
-        return Invocation(command=self._command(*arguments), parser=CTestParser(self._names))
+        command = self._command(*arguments)
+        if selection.keys is not None:
+            command = _selecting(selection.keys, command, "--no-tests=ignore")
+        return Invocation(command=command, parser=CTestParser(self._names))
 
     def listing(self, report_stem: str) -> Invocation:
         return Invocation(command=self._command("-N"), parser=_ListingParser(self._names))
@@ -50,16 +56,17 @@ class CTest:
 
     @staticmethod
     def one_test(run: str, key: TestKey, scratch: str) -> Command:
-        arguments = ("--output-on-failure", "--no-tests=error", "-R", _pattern([key]))
-        return Command(line=run, arguments=arguments)
+        return _selecting([key], Command(line=run), "--output-on-failure", "--no-tests=error")
 
     def _command(self, *arguments: str) -> Command:
         return Command(line=self._run, arguments=arguments, unset=_QUIET_VARIABLES)
 
 
-def _pattern(keys: Sequence[TestKey]) -> str:
+def _selecting(keys: Sequence[TestKey], command: Command, *more: str) -> Command:
+    """The keys have passed the user's `-I` already, whose numbers would count anew after `-R`."""
     names = [_SPECIAL_IN_A_PATTERN.sub(r"\\\1", key.classname) for key in keys]
-    return f"^({'|'.join(names)})$"
+    arguments = (*command.arguments, *more, "-I", _EVERY_NUMBER, "-R", f"^({'|'.join(names)})$")
+    return replace(command, line=_UNION_FLAG.sub("", command.line), arguments=arguments)
 
 
 class _ListingParser:

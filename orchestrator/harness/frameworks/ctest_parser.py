@@ -36,6 +36,9 @@ _RESULT = re.compile(
 _START_OF_A_RESULT = re.compile(r" *(?:\d+/\d+)? +Test +#\d+: ")
 _MOST_LINES_IN_A_RESULT = 20
 _SUMMARY = re.compile(r"\d+% tests passed|No tests were found")
+_GTEST_SUMMARY_LINE = re.compile(
+    r"|\[  (PASSED |FAILED |SKIPPED) \] .*| *\d+ FAILED TEST.*| *YOU HAVE \d+ DISABLED TEST.*"
+)
 _PREAMBLE = (
     "Test command: ",
     "Working Directory: ",
@@ -55,19 +58,19 @@ _SIGNALS = {
 
 
 class Names:
-    """Gives each test number a key. Tests in different folders may share a name."""
+    """Gives each test a key. Tests may share a name, and those of two `ctest` runs a number."""
 
     def __init__(self) -> None:
-        self._by_number: dict[str, TestKey] = {}
+        self._keys: dict[tuple[str, str], TestKey] = {}
         self._by_name: dict[str, list[TestKey]] = {}
 
     def key(self, number: str, name: str) -> TestKey:
-        if number not in self._by_number:
+        if (number, name) not in self._keys:
             namesakes = self._by_name.setdefault(name, [])
             key = TestKey(name, f"{name} #{number}" if namesakes else name)
             namesakes.append(key)
-            self._by_number[number] = key
-        return self._by_number[number]
+            self._keys[number, name] = key
+        return self._keys[number, name]
 
     def called(self, name: str) -> list[TestKey]:
         return self._by_name.get(name, [])
@@ -84,15 +87,20 @@ class _RunningTest:
         self.open_case = ""  # a GoogleTest case that has begun and not ended
         self.any_case_ran = False
         self.any_case_failed = False
+        self.after_summary: Tail | None = None  # what a script around the program has added
 
     def read(self, line: str) -> None:
         self.output.write(line)
         self.remarks.write(line)
+        if self.after_summary and not _GTEST_SUMMARY_LINE.fullmatch(line.rstrip()):
+            self.after_summary.write(line)
         marker = MARKER.search(line)
         if not marker:
             return
         word, rest = marker[1].strip(), marker[2]
-        self.is_gtest |= rest.startswith("Running ")
+        if word.startswith("="):
+            self.is_gtest = True
+            self.after_summary = None if rest.startswith("Running ") else Tail()
         self.any_case_ran |= word in ("OK", "FAILED")
         self.any_case_failed |= word == "FAILED"
         if word == "RUN":
@@ -102,7 +110,8 @@ class _RunningTest:
 
     @property
     def failed_checks(self) -> tuple[str, ...]:
-        return tuple(failure.message for failure in self.remarks.failures)
+        """An empty line ends a message, and what follows it is the test's own output."""
+        return tuple(failure.message.partition("\n\n")[0] for failure in self.remarks.failures)
 
 
 class CTestParser:
@@ -184,7 +193,8 @@ def _judged_by_its_output(test: _RunningTest, verdict: str, seconds: float) -> R
         if test.is_gtest and not test.any_case_ran:
             message = "its GoogleTest program ran no test, or skipped them all"
             return result(Outcome.SKIPPED, _reason_to_skip(test) or message)
-        return Result(key=test.key, outcome=Outcome.PASSED)
+        skips = tuple(remark.message for remark in test.remarks.remarks if not remark.is_failure)
+        return Result(key=test.key, outcome=Outcome.PASSED, inner_skips=skips)
     # A failed SetUpTestSuite skips its tests, and gtest_discover_tests takes that for a skip.
     if verdict.startswith("Skipped") and not test.any_case_failed:
         return result(Outcome.SKIPPED, _reason_to_skip(test) or verdict)
@@ -217,8 +227,16 @@ def _failed(test: _RunningTest, ctests_reason: str) -> Result:
     if not failures:
         # CTest gives a failure no message of its own, so a known issue may match any output.
         failures.append(f"{ctests_reason}\n{output}".strip() or message)
-    elif test.open_case:
-        failures.append(f"the process exited during {test.open_case}")
-    if test.failed_checks and (report := sanitizers.host_report(output)):
-        failures.append(report)
+    else:
+        failures += _failures_beside_checks(test, ctests_reason)
     return Result(key=test.key, outcome=Outcome.FAILED, message=message, failures=tuple(failures))
+
+
+def _failures_beside_checks(test: _RunningTest, ctests_reason: str) -> list[str]:
+    """What else may have failed a test, so that a known check does not excuse it."""
+    others = [ctests_reason.strip(), sanitizers.host_report(test.output.text)]
+    if test.open_case:
+        others.append(f"the process exited during {test.open_case}")
+    if test.after_summary:
+        others.append(test.after_summary.text.strip())
+    return list(filter(None, others))

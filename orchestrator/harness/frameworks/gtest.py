@@ -28,6 +28,7 @@ class GoogleTest:
     failure_status: ClassVar[int] = 1
     tests_share_a_process: ClassVar[bool] = True
     most_selected: ClassVar[int | None] = None
+    status_is_about_tests_alone = False
 
     def __init__(self, run: str, scratch: str, variables: Collection[str]) -> None:
         self._run = _BRIEF_FLAG.sub("", run)

@@ -15,7 +15,6 @@ from orchestrator.harness.events import (
     Finished,
     Printed,
     Result,
-    SomethingFollowed,
     Unreadable,
 )
 from orchestrator.harness.frameworks.gtest_console import MARKER, Remark, RemarkCollector
@@ -25,16 +24,12 @@ from orchestrator.model.outcomes import FAILING, Outcome
 from orchestrator.model.results import Case, TestKey
 from orchestrator.results.junit_reader import read_junit
 from orchestrator.session.exit import Exit
-from orchestrator.support import limits
 from orchestrator.support.text import one_line, printable
 
 _OUTCOMES = {"OK": Outcome.PASSED, "FAILED": Outcome.FAILED, "SKIPPED": Outcome.SKIPPED}
 _SUITE_STARTS = re.compile(r"\d+ tests? from (.*?)(?:, where TypeParam = .*)?")
 _AFTER_THE_NAME = re.compile(r"(?:, where .*?)?(?: \((\d+) ms\))?")
 _SHARD = re.compile(r"Note: This is test shard (\d+) of (\d+)\.")
-_SUMMARY_LINE = re.compile(
-    r"\[  (PASSED |FAILED |SKIPPED) \] .*| *\d+ FAILED TEST.*| *YOU HAVE \d+ DISABLED TEST.*"
-)
 
 
 @dataclass(kw_only=True)
@@ -77,7 +72,6 @@ class GoogleTestParser:
         self._began_twice = False  # a child or the next program has started the running test
         self._reason_to_skip_all = ""
         self._stopped_on_purpose = False
-        self._after_summary: str | None = None
 
     def parse(self, text: str) -> Iterator[Event]:
         position = 0
@@ -96,8 +90,6 @@ class GoogleTestParser:
             return
         yield Printed(text=text)
         self._remarks.write(text)
-        if self._after_summary is not None:
-            self._after_summary = (self._after_summary + text)[-limits.OUTPUT_CHARS :]
         if not self._running and (shard := _SHARD.search(text)):
             self._program.shard_index = int(shard[1]) - 1
             self._program.shard_count = int(shard[2])
@@ -116,7 +108,6 @@ class GoogleTestParser:
             self._suite = suite[1] if suite and not rest.endswith(" ms total)") else ""
         elif word.startswith("="):
             self._runs.read(rest, None)
-            self._after_summary = None if self._runs.is_under_way else ""
 
     def _marker_in_test(self, key: TestKey, word: str, rest: str, line: str) -> Iterator[Event]:
         """Only the running test's own end counts. The rest is its output, or its child's."""
@@ -181,8 +172,6 @@ class GoogleTestParser:
         else:
             yield from self._failures_between_tests()
         yield from self._abandoned_runs()
-        if _holds_more_than_a_summary(self._after_summary or ""):
-            yield SomethingFollowed()
 
         problems = []
         for path in reports:
@@ -245,11 +234,6 @@ def _as_on_the_console(reported: str) -> str:
 
 def _plain_key(key: TestKey) -> TestKey:
     return TestKey(plain(key.classname), plain(key.name))
-
-
-def _holds_more_than_a_summary(text: str) -> bool:
-    lines = filter(str.strip, text.splitlines())
-    return not all(_SUMMARY_LINE.fullmatch(line) for line in lines)
 
 
 def _with_remarks(

@@ -16,6 +16,10 @@ class Selection:
     """The tests that one process is to run."""
 
     keys: tuple[TestKey, ...] | None = None  # None is all that the user's command runs
+    without: tuple[TestKey, ...] = ()  # failures to leave out, those of an import among them
+    # Then `keys` are all the other tests that are known. A framework that cannot list those behind
+    # a wrapper's first failure should go by `without` alone.
+    is_all_the_rest: bool = False
     is_rerun: bool = False  # checks of the whole run, such as a coverage floor, cannot hold
     in_one_process: bool = False  # even where the user asked for parallel workers
 
@@ -44,6 +48,7 @@ class Framework(Protocol):
     failure_status: ClassVar[int]  # its exit status when tests have failed
     most_selected: ClassVar[int | None]  # how many tests one command can name
     tests_share_a_process: ClassVar[bool]
+    status_is_about_tests_alone: bool  # nothing but a failed test can be behind `failure_status`
 
     def __init__(self, run: str, scratch: str, variables: Collection[str]) -> None:
         """`run` is the user's command, and `variables` are the names that the matrix sets."""

@@ -17,7 +17,6 @@ from orchestrator.harness.events import (
     Listed,
     Printed,
     Result,
-    SomethingFollowed,
     Unreadable,
 )
 from orchestrator.harness.frameworks.interface import Invocation, Selection
@@ -44,6 +43,7 @@ class Pytest:
     failure_status: ClassVar[int] = 1
     tests_share_a_process: ClassVar[bool] = True
     most_selected: ClassVar[int | None] = None
+    status_is_about_tests_alone = False
 
     def __init__(self, run: str, scratch: str, variables: Collection[str]) -> None:
         self._run = run
@@ -56,7 +56,9 @@ class Pytest:
         written = {}
         if selection.keys is not None:
             path = f"{self._scratch}/selection"
-            written[path] = json.dumps([self._nodes.node(key) for key in selection.keys])
+            only = None if selection.is_all_the_rest else self._nodes.nodes(selection.keys)
+            without = self._nodes.nodes(selection.without)
+            written[path] = json.dumps({"only": only, "without": without})
             arguments.append(f"--orchestrate-select={path}")
         if selection.is_rerun:
             arguments.append("--orchestrate-rerun")
@@ -116,8 +118,8 @@ class _Nodes:
             self._nodes[key] = node
         return self._keys[node]
 
-    def node(self, key: TestKey) -> str:
-        return self._nodes[key]
+    def nodes(self, keys: Iterable[TestKey]) -> list[str]:
+        return [self._nodes[key] for key in keys]
 
 
 class _PytestParser:
@@ -127,7 +129,6 @@ class _PytestParser:
         self._report_line = re.compile(rf"{token}(.*)\n")
         self._nodes = nodes
         self._scratch = scratch
-        self._has_said_all = False
 
     def parse(self, text: str) -> Iterator[Event]:
         position = 0
@@ -148,12 +149,9 @@ class _PytestParser:
     def _output(self, text: str) -> Iterator[Event]:
         if text:
             yield Printed(text=text)
-        if text.strip() and self._has_said_all:
-            yield SomethingFollowed()
 
     def _events_of(self, kind: str, fields: dict[str, Any]) -> Iterator[Event]:
         self._nodes.has_workers |= fields.get("worker", "").startswith("gw")
-        self._has_said_all = kind == "unconfigured"
         match kind:
             case "listed":
                 yield Listed(keys=tuple(map(self._nodes.key, fields["nodes"])))
@@ -168,10 +166,9 @@ class _PytestParser:
                 key = self._nodes.key(fields.pop("node"))
                 outcome = Outcome(fields.pop("outcome"))
                 failures = tuple(fields.pop("failures", ()))
+                fields["inner_skips"] = tuple(fields.get("inner_skips", ()))
                 yield Ended(result=Result(key=key, outcome=outcome, failures=failures, **fields))
             case "failed_outside_tests":
                 yield FailedOutsideTests(**fields)
-            case "status_changed":
-                yield SomethingFollowed()
             case "finished":
                 yield Finished(on_purpose=fields["on_purpose"])

@@ -7,6 +7,7 @@ from orchestrator.harness.frameworks.interface import Framework
 from orchestrator.harness.isolation.blame import Blame
 from orchestrator.harness.isolation.exit_status import ExitStatuses
 from orchestrator.harness.isolation.ledger import Ledger
+from orchestrator.harness.isolation.proof import UNPROVEN, run_without_failures
 from orchestrator.harness.isolation.turns import NoMoreProcesses, Turns
 from orchestrator.harness.isolation.victims import Victims, after_poison
 from orchestrator.harness.launcher import Launcher
@@ -15,6 +16,7 @@ from orchestrator.model.outcomes import Outcome
 from orchestrator.model.results import TestKey
 
 _RESTARTS_IN_A_RETRY = 8
+_MOST_PROOFS = 10
 
 
 def run_isolated(
@@ -27,7 +29,7 @@ def run_isolated(
     suite = request.suite
     ledger = Ledger()
     turns = Turns(launcher, framework, suite, ledger)
-    statuses = ExitStatuses(turns, ledger, suite.exit_codes)
+    statuses = ExitStatuses(framework.failure_status, ledger, suite.exit_codes)
     victims = Victims(turns, ledger, statuses)
     blame = Blame(turns, ledger, request.is_known)
 
@@ -37,12 +39,12 @@ def run_isolated(
         # Experiments only explain. If they use up the time, a later stage that needs it says so.
         with suppress(NoMoreProcesses):
             blame.explain_faults(unconfirmed=victims.suspects)
-        victims.rerun_in_company(may_turn_green=_may_turn_green(ledger, request.is_known))
+        victims.rerun_in_company()
         for number in range(1, suite.retries + 1):
             _retry_failures(turns, ledger, f"retry {number}")
         with suppress(NoMoreProcesses):
             blame.try_failures_alone()
-        statuses.prove(may_turn_green=_may_turn_green(ledger, request.is_known))
+        _prove_the_exit_status(turns, ledger, statuses, request.is_known)
 
     victims.close()
     for key in ledger.expected:
@@ -83,9 +85,18 @@ def _retry_failures(turns: Turns, ledger: Ledger, note: str) -> None:
                     ledger.mark_flaky(key)
 
 
-def _may_turn_green(ledger: Ledger, is_known: Callable[[TestKey], bool]) -> bool:
-    """Whether there are failures, and known issues or `allow_flaky` could excuse them all."""
-    results = ledger.standing.values()
-    failed = [result.key for result in results if result.failed]
-    has_flaky = any(result.outcome is Outcome.FLAKY for result in results)
-    return bool(failed or has_flaky) and all(map(is_known, failed)) and not ledger.problems
+def _prove_the_exit_status(
+    turns: Turns, ledger: Ledger, statuses: ExitStatuses, is_known: Callable[[TestKey], bool]
+) -> None:
+    """It takes another run of the tests, so it is left undone while the suite fails anyway."""
+    is_in_doubt = statuses.is_explained_by_failures or statuses.died_poisoned
+    if not is_in_doubt or turns.framework.status_is_about_tests_alone:
+        return
+    for _ in range(_MOST_PROOFS):
+        failed = [result.key for result in ledger.standing.values() if result.failed]
+        if ledger.problems or not all(map(is_known, failed)):
+            break
+        if run_without_failures(turns, ledger, statuses):
+            return
+    if not ledger.problems:
+        ledger.add_problem(UNPROVEN)

@@ -1,6 +1,6 @@
 """Starts as many processes as it takes for each test to have its turn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from orchestrator.harness import problems
@@ -34,10 +34,13 @@ class Turns:
         self._suite_timeout = suite.timeout
         self._ledger = ledger
         self._processes = 0
+        self._runs_every_test = False  # as opposed to a part, or those that `--test` chose
+        self._has_checked_whole_run = False
         self._final_problems: list[Problem] = []  # why no process may start
 
     def first(self) -> Iterator[Transcript]:
         """Runs the user's command as it is, and then whichever tests that left without a result."""
+        self._runs_every_test = True
         process = self._start(Selection())
         if not process.died_unseen:
             yield process
@@ -77,9 +80,20 @@ class Turns:
                 missed = [key for key in missed if key.classname != missed[0].classname]
             pending = missed + later
 
-    def run_once(self, keys: Sequence[TestKey]) -> Transcript:
-        """One process, whose result the verdict needs."""
-        return self._start(Selection(keys=tuple(keys), is_rerun=True))
+    def all_but(self, left_out: Collection[TestKey]) -> Iterator[Transcript]:
+        """Runs the command without these tests, and starts nothing again after a crash."""
+        unwanted = set(left_out)
+        keys = [key for key in self._ledger.expected if key not in unwanted]
+        batch_size = self.framework.most_selected or len(keys) or 1
+        for start in range(0, len(keys) or 1, batch_size):
+            selection = Selection(
+                keys=tuple(keys[start : start + batch_size]),
+                without=tuple(left_out),
+                is_all_the_rest=self._runs_every_test,
+                # A process that died has not come to the checks of the whole run.
+                is_rerun=self._has_checked_whole_run,
+            )
+            yield self._start(selection)
 
     def experiment(self, keys: Sequence[TestKey], test_timeout: float) -> Transcript:
         """One process, to explain a failure. If time runs out in it, that is no further problem."""
@@ -109,6 +123,7 @@ class Turns:
     def _launch(self, selection: Selection, test_timeout: float) -> Transcript:
         self._processes += 1
         process = self._launcher.run_tests(self.framework, selection, test_timeout)
+        self._has_checked_whole_run |= process.finished and not selection.is_rerun
         if process.ending.ends_the_suite:
             self._final_problems = problems.of_ending(process, self._suite_timeout)
         return process

@@ -8,7 +8,7 @@ from orchestrator.harness.isolation.exit_status import ExitStatuses
 from orchestrator.harness.isolation.ledger import Ledger
 from orchestrator.harness.isolation.turns import Turns
 from orchestrator.harness.transcript import Transcript
-from orchestrator.model.outcomes import NOT_EXECUTED, Outcome
+from orchestrator.model.outcomes import FAILING, NOT_EXECUTED, Outcome
 from orchestrator.model.results import TestKey
 
 # Tests that truly meet a sticky error each end a process, so reruns stop when they clear nothing.
@@ -21,15 +21,15 @@ def after_poison(process: Transcript) -> dict[TestKey, Result]:
     """The results that say nothing about their tests, since the context was unusable by then."""
     tainted = {}
     for results in process.by_worker():
-        is_poisoned = False
+        in_doubt: set[Outcome] = set()
         for result in results:
-            if (
-                is_poisoned
-                and result.outcome is not Outcome.PASSED
-                and not result.is_always_skipped
-            ):
+            if result.outcome in in_doubt and not result.is_always_skipped:
                 tainted[result.key] = result
-            is_poisoned |= result.poisons
+            if result.poisons:
+                in_doubt.add(Outcome.SKIPPED)
+            # The reason for a skip is only its author's word, and clears no failure.
+            if result.poisons and result.failed:
+                in_doubt |= FAILING
     return tainted
 
 
@@ -91,14 +91,12 @@ class Victims:
             elif not result.failed:
                 self._cleared.add(key)
 
-    def rerun_in_company(self, *, may_turn_green: bool) -> None:
-        """Runs doubtful tests after all that came before them, but for the harmful ones."""
+    def rerun_in_company(self) -> None:
+        """Runs doubtful skips after all that came before them, but for the harmful ones."""
         if not self._turns.framework.tests_share_a_process:
             self._skipped_apart.clear()
             return
         doubtful = set(self._skipped_apart)
-        if may_turn_green:  # a cleared test may fail for another reason, which needs its company
-            doubtful |= self._cleared
         left_out = self._ledger.harmful | self.suspects.keys()
         keys = [key for key in self._ledger.expected if key not in left_out]
         while keys and keys[-1] not in doubtful:

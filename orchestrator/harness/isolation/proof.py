@@ -1,0 +1,69 @@
+"""Before known issues can turn a suite green, its command must succeed without the failed tests.
+
+A failed test explains a failure status, but need not be all that is behind it: a check at exit
+may give the same status, and a wrapper may have stopped before its next step.
+"""
+
+from orchestrator.harness.isolation.exit_status import ExitStatuses
+from orchestrator.harness.isolation.ledger import Ledger
+from orchestrator.harness.isolation.turns import Turns
+from orchestrator.harness.isolation.victims import after_poison
+from orchestrator.harness.transcript import Transcript
+from orchestrator.model.outcomes import Outcome
+from orchestrator.model.problems import Problem, ProblemKind
+from orchestrator.model.results import TestKey
+
+# It counts only once a known issue has excused the failures, as `merge --matrix` may do later.
+UNPROVEN = Problem(
+    kind=ProblemKind.STOPPED_EARLY,
+    message="its command has not been shown to succeed without its failing tests; "
+    "run it with these known issues in the matrix",
+)
+
+
+def run_without_failures(turns: Turns, ledger: Ledger, statuses: ExitStatuses) -> bool:
+    """Whether that has settled the matter. If more tests fail now, it has not."""
+    left_out = _failing_or_harmful(ledger)
+    is_settled = True
+    for process in turns.all_but(left_out):
+        if _take_new_results(process, ledger):
+            statuses.check(process)
+            is_settled = False
+        elif process.ending.exit.code and not process.ending.ends_the_suite:
+            ledger.add_problem(_still_fails(process))
+        elif not process.finished:
+            statuses.check(process)
+    return is_settled
+
+
+def _failing_or_harmful(ledger: Ledger) -> list[TestKey]:
+    keys = []
+    for key, result in ledger.standing.items():
+        has_failed = result.failed or result.outcome is Outcome.FLAKY
+        if key.name and (has_failed or key in ledger.harmful):
+            keys.append(key)
+    return keys
+
+
+def _take_new_results(process: Transcript, ledger: Ledger) -> bool:
+    """Accepts the tests that only this run has reached, or failed. Gives whether any failed."""
+    ledger.expected.update(dict.fromkeys(process.listed or ()))
+    tainted = after_poison(process)
+    has_new_failure = False
+    for key, result in process.results.items():
+        standing = ledger.standing.get(key)
+        has_failed = result.failed or result.outcome is Outcome.FLAKY
+        if key in tainted:
+            continue
+        if standing is None or (has_failed and not standing.failed):
+            ledger.accept(result, process, "without the failed tests")
+            has_new_failure |= has_failed
+    return has_new_failure
+
+
+def _still_fails(process: Transcript) -> Problem:
+    return Problem(
+        kind=ProblemKind.UNEXPLAINED_EXIT,
+        message=f"the process {process.ending} without its failing tests too{process.last_line}",
+        output=process.output,
+    )
