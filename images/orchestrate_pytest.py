@@ -36,15 +36,16 @@ vars(_pytest.capture)["TemporaryFile"] = functools.partial(
 # pytest charges the teardown of a module's or a session's fixture to whichever test ran last,
 # and no hook tells which fixture it was.
 _shared_fixture_failures: list[str] = []
+_own_configs: list[Any] = []  # a test may run another pytest inside this process
 _finish_fixture = _pytest.fixtures.FixtureDef.finish
 
 
-def _finish_and_note_failure(fixture: Any, *arguments: Any, **keywords: Any) -> None:
+def _finish_and_note_failure(fixture: Any, request: Any) -> None:
     __tracebackhide__ = True
     try:
-        _finish_fixture(fixture, *arguments, **keywords)
+        _finish_fixture(fixture, request)
     except (Exception, pytest.fail.Exception) as error:
-        if fixture.scope != "function":
+        if fixture.scope != "function" and request.config in _own_configs:
             what = f"the teardown of the {fixture.scope} fixture {fixture.argname}"
             _shared_fixture_failures.append(f"{what} failed: {type(error).__name__}: {error}")
         raise
@@ -60,6 +61,7 @@ def pytest_addoption(parser: Any) -> None:
 
 
 def pytest_configure(config: Any) -> None:
+    _own_configs.append(config)
     is_worker = hasattr(config, "workerinput")
     if not is_worker:
         config.pluginmanager.register(Reporter(config))

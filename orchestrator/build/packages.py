@@ -14,6 +14,8 @@ GLIBC = "2.28"  # that of the oldest base images in use, so that what is built r
 SEARCHED = (
     "PATH",
     "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
     "LIBRARY_PATH",
     "CMAKE_PREFIX_PATH",
     "PKG_CONFIG_PATH",
@@ -71,17 +73,19 @@ def search_paths(
     toolkit = cuda_home(prefix, platform)
     variables = {
         "PATH": f"{prefix}/bin",
-        "CPATH": f"{prefix}/include",
+        # Unlike CPATH, these come after `-isystem`, so a project's own copy of a header wins.
+        "C_INCLUDE_PATH": f"{prefix}/include",
+        "CPLUS_INCLUDE_PATH": f"{prefix}/include",
         "LIBRARY_PATH": f"{prefix}/lib",
         "CMAKE_PREFIX_PATH": prefix,
         "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
         "LD_LIBRARY_PATH": f"{prefix}/lib",
     }
     if has_toolkit:
-        variables["CPATH"] += f":{toolkit}/include"
+        variables["CPATH"] = f"{toolkit}/include"
         variables["LIBRARY_PATH"] += f":{toolkit}/lib"
         variables |= dict.fromkeys(_TOOLKIT_HOMES, toolkit)
-    for name in SEARCHED:
+    for name in variables.keys() & SEARCHED:
         if inherited.get(name):
             variables[name] += f":{inherited[name]}"
     variables["CONDA_PREFIX"] = prefix

@@ -8,7 +8,9 @@ from pathlib import Path
 from orchestrator.analysis.diff import compare, gated_exit_code
 from orchestrator.model.results import Change
 from orchestrator.report.terminal.changes import print_changes
+from orchestrator.report.terminal.output import print_raw
 from orchestrator.results.store import load_run
+from orchestrator.support.steps import timed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,9 +23,11 @@ class Comparison:
 
 def diff(old: Path, new: Path, *, as_json: bool) -> Comparison:
     """Prints the changes from the old run to the new one."""
-    baseline = load_run(old)
-    run = load_run(new)
-    changes = compare(baseline, run)
+    with timed("reading the runs"):
+        baseline = load_run(old)
+        run = load_run(new)
+    with timed("comparing them"):
+        changes = compare(baseline, run)
     if as_json:
         _print_json(changes)
     else:
@@ -35,4 +39,4 @@ def diff(old: Path, new: Path, *, as_json: bool) -> Comparison:
 
 
 def _print_json(changes: Sequence[Change]) -> None:
-    print(json.dumps({"changes": list(map(asdict, changes))}, indent=1), flush=True)
+    print_raw(json.dumps({"changes": list(map(asdict, changes))}, indent=1))

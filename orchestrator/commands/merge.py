@@ -16,6 +16,7 @@ from orchestrator.results.merging.gather import GatheredResults, MergeSources, g
 from orchestrator.results.merging.stored import with_logs_copied
 from orchestrator.results.store import load_run
 from orchestrator.support.files import write_text
+from orchestrator.support.steps import timed
 from orchestrator.support.text import printable
 
 
@@ -35,10 +36,12 @@ def merge(request: MergeRequest) -> int:
     known_issues = _known_issues(request.matrix)
     with _garbage_collector_off():
         baseline = load_run(request.baseline) if request.baseline else None
-        gathered = gather(request.sources, out=request.out, baseline=baseline)
+        with timed("reading the results"):
+            gathered = gather(request.sources, out=request.out, baseline=baseline)
         with open_folder(request.out, _inputs(request, gathered)) as folder:
             _list_sources(request.sources, folder)
-            run = _merged_run(gathered, request.matrix, known_issues, baseline, folder)
+            with timed("concluding"):
+                run = _merged_run(gathered, request.matrix, known_issues, baseline, folder)
             del gathered  # the reports need the memory
             exit_code = gated_exit_code(run) if request.only_regressions_fail else run.exit_code
             publish(run, folder, exit_code)

@@ -19,7 +19,7 @@ def repro(request: MatrixRequest, pattern: str, run_folder: Path, out: Path) -> 
 
     flags = dict(request.choices.flags)
     # A cell that ran with no image had its toolkit from conda-forge, whatever the matrix says.
-    if failure.bad.environment.engine and not failure.bad.environment.base_image:
+    if failure.bad.environment.had_no_container:
         flags["toolkit"] = "conda"
     whole_matrix = replace(request, choices=Choices(flags=flags)).load()
     command = write_repro(failure, run, whole_matrix, out)

@@ -97,7 +97,7 @@ class Runner(Protocol):
 class Engine:
     """One place that builds and runs cells."""
 
-    name: str  # for reports; no logic reads it
+    name: str  # only recorded, in results and in the fingerprint for `--resume`
     host: str
     builder: Builder
     runner: Runner

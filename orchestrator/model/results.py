@@ -86,6 +86,11 @@ class Environment:
     image_digest: str = ""
     libraries: tuple[Library, ...] = ()
 
+    @property
+    def had_no_container(self) -> bool:
+        """Its tests ran as processes on the host."""
+        return self.engine == "local"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SuiteResult:

@@ -60,7 +60,7 @@ def survey_hosts(
 
     hosts: list[Host] = []
     unreachable = list(connected.unreachable)
-    with timed("surveying the GPUs"):
+    with timed("asking all hosts"):
         for answer in in_parallel(survey, connected.engines):
             if isinstance(answer, EngineLost):
                 unreachable.append(str(answer))

@@ -127,7 +127,7 @@ def _recipe_as_run(result: CellResult, suite: str, matrix: Matrix, recipes: Reci
     cell = _cell_of(result, suite, matrix)
     seen = result.environment
     as_run = {"image": seen.base_image or cell.settings.image}
-    if seen.engine == "local":
+    if seen.had_no_container:
         as_run["toolkit"] = "conda"
     cell = replace(cell, settings=cell.settings.model_copy(update=as_run))
     arch = seen.arch or compatibility.cudaarchs(cell.cuda, Hardware(), cell.settings.arch)

@@ -62,7 +62,7 @@ def _search_paths(recipe: Recipe) -> dict[str, str]:
         return {}
     has_toolkit = recipe.cell.settings.toolkit == "conda"
     paths = packages.search_paths(TOOLKIT, _PLATFORM, has_toolkit, {})
-    for name in packages.SEARCHED:
+    for name in paths.keys() & packages.SEARCHED:
         paths[name] += f"${{{name}:+:${name}}}"
     return paths
 

@@ -16,6 +16,7 @@ from orchestrator.results.junit_writer import write_junit
 from orchestrator.results.store import write_results
 from orchestrator.support.errors import OrchestrateError
 from orchestrator.support.files import write_text
+from orchestrator.support.steps import timed
 
 
 def publish(run: Run, folder: RunFolder, exit_code: int | None = None) -> None:
@@ -28,7 +29,8 @@ def publish(run: Run, folder: RunFolder, exit_code: int | None = None) -> None:
     def save(name: str, write: Callable[[Path], None]) -> Path | None:
         try:
             path = folder.file(name)
-            write(path)
+            with timed(f"writing {name}"):
+                write(path)
         except (OSError, OrchestrateError) as error:
             reason = getattr(error, "strerror", None) or error
             errors.append(f"cannot write {folder.path / name}: {reason}")

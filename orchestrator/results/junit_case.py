@@ -134,6 +134,9 @@ def _result_in_full(element: Element, claimed: Outcome | None) -> _Result:
     outcome = _failing_outcome(element, outcomes, claimed, skip_reason)
     if outcome is not None:
         return outcome, _failed_detail(element, outcome, failures or skips)
+    if (skips or claimed) and (retries := _retries(element)):  # a skip undoes no failed attempt
+        attempts = (*map(_attempt, retries), Attempt(outcome=Outcome.SKIPPED))
+        return Outcome.FAILED, failure_detail(element, list(map(_retry_text, retries)), attempts)
     if skips or claimed:
         return Outcome.SKIPPED, _skipped_detail(element, skips)
     return _passed_or_flaky(element)

@@ -30,10 +30,10 @@ def _build_and_test(plan: CellPlan, inputs: RunInputs, board: Board) -> str:
     cell_id = plan.cell.id
 
     def test(build: Build, image: Image) -> None:
-        def run_suite(name: str) -> None:
+        def test_one(name: str) -> None:
             SuiteRunner(plan, name, build.recipe, image, inputs, board).run()
 
-        in_parallel(run_suite, build.suites, inputs.jobs)
+        in_parallel(test_one, build.suites, inputs.jobs)
 
     fingerprint = ""
     with (

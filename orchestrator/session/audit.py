@@ -69,7 +69,9 @@ class Audit:
             if not _is_vendors_library(path, place.source):
                 own[path] = heads[path]
         self._judge_binaries(read_binaries(self._shell, own, own), place, packages)
-        self._judge_tools(seen, place, self._compilers_of_objects(own, place))
+        # `bundled` is about what the tests load. The build's nvcc must be the cell's all the same.
+        strict = replace(self._heading, bundled=False)
+        self._judge_tools(seen, place, strict, self._compilers_of_objects(own, place))
         return self._result
 
     def finish_tests(self, prelude: str) -> AuditResult:
@@ -93,7 +95,7 @@ class Audit:
         loaded = find_loaded(self._shell, seen, real_paths, packages)
         self._judge_libraries(loaded, own, place.source)
         self._judge_binaries(own, place, packages)
-        self._judge_tools(seen, place, [])
+        self._judge_tools(seen, place, self._heading, [])
         return self._result
 
     def _layout(self, place: Place, packages: Packages) -> Layout:
@@ -134,9 +136,11 @@ class Audit:
             compilers.append(replace(compiler, evidence=f"it compiled {name}"))
         return compilers
 
-    def _judge_tools(self, seen: Sightings, place: Place, known: list[tools.Tool]) -> None:
+    def _judge_tools(
+        self, seen: Sightings, place: Place, heading: Heading, known: list[tools.Tool]
+    ) -> None:
         own_nvcc = self._result.contents.nvcc_path
-        ran = known + toolchain.tools_that_ran(self._shell, seen, place, self._heading, own_nvcc)
+        ran = known + toolchain.tools_that_ran(self._shell, seen, place, heading, own_nvcc)
         self._add([tools.nvcc_problem(self._cuda, ran)])
         self._add(tools.axis_problems(self._heading.axes, ran))
 

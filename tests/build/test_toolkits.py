@@ -185,12 +185,21 @@ def test_the_local_engine_removes_no_file_of_the_users(local_project, tmp_path, 
     assert (tmp_path / "mine.xml").exists()
 
 
-@pytest.mark.parametrize("step", ["build", "run"])
-def test_another_toolkits_nvcc_named_by_its_path_is_an_error(local_project, step):
+@pytest.mark.parametrize(
+    ("step", "libraries"), [("build", "toolkit"), ("build", "bundled"), ("run", "toolkit")]
+)
+def test_another_toolkits_nvcc_named_by_its_path_is_an_error(local_project, step, libraries):
     other = conda.install(["cuda-nvcc-tools"], "linux-64", "12.4") / "bin/nvcc"
-    suite = sh("pass a") | {step: f"{other} --version"}
+    suite = sh("pass a", cuda_libraries=libraries) | {step: f"{other} --version"}
     result = local_project.matrix({"s": suite}, cuda=["12.9"]).run().expect(3)
     assert f"{other} ran, which is CUDA 12.4" in result.suite("s")["reason"]
+
+
+def test_a_projects_own_header_comes_before_a_packages(local_project):
+    local_project.write("vendored/gtest/gtest.h", "#define IS_VENDORED")
+    local_project.write("t.cc", "#include <gtest/gtest.h>\n#ifndef IS_VENDORED\n#error\n#endif")
+    suite = sh("pass a", build="g++ -isystem vendored -c t.cc", packages=["gtest"])
+    assert local_project.matrix({"s": suite}).run().statuses == ["passed"]
 
 
 def test_another_toolkits_static_runtime_is_an_error(local_project):

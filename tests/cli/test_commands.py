@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from orchestrator.cli.main import COMMANDS
 from orchestrator.cuda import facts
 from tests.rig import images, servers
 from tests.rig.project import Project, sh
@@ -28,6 +29,20 @@ def test_plan_answers_for_a_machine_that_is_not_here(bare_project):
     )
     assert "no CUDA 12.4 image for ubuntu24.04" in cells[1]["note"]
     assert "--driver" in bare_project.command("plan").expect(0).stderr
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_takes_verbose(bare_project, command):
+    assert "-v, --verbose" in bare_project.command(command, "--help").expect(0).stdout
+
+
+def test_verbose_says_what_is_rebuilt_and_why(project):
+    project.matrix({"s": sh("pass a", build="true")}).run().expect(0)
+    project.write("new.h", "")
+    said = project.run("-v").expect(0).stderr
+    assert "new.h" in said
+    assert "made the container" in said
+    assert "writing report.html took" in said
 
 
 def test_a_bad_matrix_exits_2_and_writes_nothing(bare_project):

@@ -104,6 +104,19 @@ def test_pytest_rows_are_those_of_its_own_junit_file(local_project):
     assert sorted(ours.values()) == [*["error"] * 2, "failed", *["passed"] * 3, "skipped"]
 
 
+def test_a_pytest_inside_a_test_has_its_own_fixtures(local_project):
+    local_project.write(
+        "test_outer.py",
+        """
+        def test_outer(pytester):
+            pytester.makepyfile("def teardown_module(): raise OSError\\ndef test_inner(): pass")
+            pytester.runpytest().assert_outcomes(passed=1, errors=1)
+        """,
+    )
+    local_project.matrix({"s": {"run": "pytest -p pytester", "framework": "pytest", "gpu": False}})
+    assert local_project.run().expect(0).outcomes == {"test_outer": "passed"}
+
+
 def ctest(project, tests, arguments="", known_issues=(), **settings):
     project.write("CTestTestfile.cmake", tests)
     suite = {"run": f"ctest {arguments}", "framework": "ctest", "gpu": False, **settings}

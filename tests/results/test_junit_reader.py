@@ -277,3 +277,10 @@ def test_a_test_with_an_empty_name_is_a_test(read):
     report = read(f'<testsuite name="a.test.js"><testcase classname="" name=""/>{PASS}</testsuite>')
     assert (outcomes(report), report.problems) == ([("", "passed"), ("a", "passed")], [])
     assert report.cases[0].classname == "a.test.js"
+
+
+def test_a_skip_after_a_failed_attempt_is_a_failure(tmp_path):
+    case = '<testcase name="a"><rerunFailure message="wrong"/><skipped/></testcase>'
+    (tmp_path / "r.xml").write_text(f"<testsuite>{case}</testsuite>")
+    (read,) = read_junit([tmp_path / "r.xml"]).cases
+    assert (read.outcome, read.detail.message) == ("failed", "wrong")

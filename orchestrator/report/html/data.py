@@ -12,7 +12,6 @@ from orchestrator.model.results import Finding, KnownIssue, Row, SuiteResult
 from orchestrator.report.html.details import pack_details
 from orchestrator.report.styles import OUTCOME_MEANINGS, OUTCOME_STYLES, Style
 from orchestrator.report.summary.cells import CellSummary
-from orchestrator.report.summary.notices import LOCAL_ENGINE
 from orchestrator.report.summary.run import RunSummary
 from orchestrator.support.text import printable
 
@@ -76,7 +75,7 @@ def _cell(summary: RunSummary, cell: CellSummary) -> dict[str, Any]:
         "marks": cell.marks,
         "tally": cell.tally,
         "unverified": result.unverified,
-        "noContainer": result.environment.engine == LOCAL_ENGINE,
+        "noContainer": result.environment.had_no_container,
         "driverVerdict": result.verdict,
         "environment": result.environment,
         "rerun": result.rerun,

@@ -15,7 +15,6 @@ from orchestrator.report.markup import advice, code, prose, row, table_head
 from orchestrator.report.phrases import join_present
 from orchestrator.report.summary.cells import CellSummary
 from orchestrator.report.summary.notes import SuiteNote
-from orchestrator.report.summary.notices import LOCAL_ENGINE
 from orchestrator.report.summary.overview import OverviewRow
 from orchestrator.report.summary.run import RunSummary
 
@@ -99,5 +98,5 @@ def _describe(environment: Environment) -> str:
     if environment.driver:
         facts.append(f"driver {environment.driver}")
     facts.append(environment.gpu)
-    facts.append("no container" if environment.engine == LOCAL_ENGINE else environment.engine)
+    facts.append("no container" if environment.had_no_container else environment.engine)
     return join_present(", ", facts)

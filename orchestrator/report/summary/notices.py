@@ -16,7 +16,6 @@ from orchestrator.report.summary.bundled import (
 from orchestrator.support.text import count, one_line
 from orchestrator.support.versions import natural_key
 
-LOCAL_ENGINE = "local"  # the value of `Environment.engine` where no container was used
 _MAX_OF_A_KIND = 5
 
 
@@ -35,7 +34,7 @@ def list_notices(run: Run) -> Iterator[str]:
     unverified = []
     allowed = []
     for cell in run.cells:
-        if cell.environment.engine == LOCAL_ENGINE:
+        if cell.environment.had_no_container:
             local.append(cell)
         if cell.unverified:
             unverified.append(cell)
