@@ -18,8 +18,9 @@ from orchestrator.support.text import printable
 _LEAST_SECONDS_TO_START = 120
 _LEAST_SECONDS_BETWEEN_TESTS = 20
 _REPEATS_KEPT = 20
-_PYTHONS_LAST_WORDS = re.compile(r"Fatal Python error: (.*)")
 _SIGNALS = {"Segmentation fault": "SIGSEGV", "Aborted": "SIGABRT", "Bus error": "SIGBUS"}
+# Python writes the line in two pieces, and another process may print between them.
+_PYTHONS_LAST_WORDS = re.compile(rf"(?<=Fatal Python error: ).+|(?:{'|'.join(_SIGNALS)})(?=\n)")
 
 
 @dataclass(kw_only=True)
@@ -129,7 +130,7 @@ class Recorder:
         self._output.write(text)
         # A worker may say these before pytest-xdist has told which test it is running.
         if last_words := _PYTHONS_LAST_WORDS.search(text):
-            self._pythons_last_words = last_words[1]
+            self._pythons_last_words = last_words[0]
         device_report = sanitizers.device_report(text)
         if not self._running:
             self._host_report = sanitizers.host_report(text) or self._host_report

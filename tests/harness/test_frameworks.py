@@ -109,7 +109,8 @@ def test_a_pytest_inside_a_test_has_its_own_fixtures(local_project):
         "test_outer.py",
         """
         def test_outer(pytester):
-            pytester.makepyfile("def teardown_module(): raise OSError\\ndef test_inner(): pass")
+            inner = "def teardown_module(): raise OSError\\ndef test_inner(): pass"
+            pytester.makepyfile(test_inner=inner)
             pytester.runpytest().assert_outcomes(passed=1, errors=1)
         """,
     )
