@@ -1,7 +1,6 @@
 """Finds where a test changes among toolkit releases, stepping over those that give no answer."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, pairwise
 
 from orchestrator.analysis.failures import FAILING_OR_FLAKY, NO_DETAIL
@@ -9,11 +8,12 @@ from orchestrator.cuda import facts
 from orchestrator.model.outcomes import Outcome
 from orchestrator.model.results import Column, Environment
 from orchestrator.support import versions
+from orchestrator.support.frozen import frozen
 
 _FIRST_CONDA_TOOLKIT = (12,)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Trial:
     """What the test did on one release."""
 
@@ -40,7 +40,7 @@ class Trial:
         return Trial(release=release, passes=None, note=cell.reason or "the test did not run")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Boundary:
     """Two releases with opposite answers, and no answer between them."""
 

@@ -5,16 +5,16 @@ be the same under every toolkit.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from orchestrator.analysis.cell_sets import CellSet, indexes_in
 from orchestrator.model.results import CellResult, Library, SuiteResult
 from orchestrator.support import versions
+from orchestrator.support.frozen import frozen
 
 _DRIVER_LIBRARY = "cuda"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class SharedLibraries:
     """Libraries that one suite loaded, in the same versions, under several toolkits."""
 

@@ -1,11 +1,11 @@
 """Pairs the cells of two runs, and finds the changes in whole cells and suites."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from orchestrator.analysis.causes import signature
 from orchestrator.model.outcomes import Outcome, Status
 from orchestrator.model.results import CellResult, Change, ChangeKind, SuiteResult
+from orchestrator.support.frozen import frozen
 
 OldIndexes = Mapping[int, int]  # for each new cell that the baseline has, its index there
 _Axes = frozenset[tuple[str, str]]
@@ -106,7 +106,7 @@ def _environment_facts(cell: CellResult) -> dict[str, str]:
     return facts
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _Trouble:
     """What is wrong with a suite as a whole. Two runs have the same trouble if this is equal."""
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 from orchestrator.model.results import CellResult, KnownIssue, Row
 from orchestrator.support import globs, selectors, versions
+from orchestrator.support.frozen import frozen
 
 NumberedIssues = Mapping[int, KnownIssue]  # by index into Run.known_issues
 
@@ -64,7 +64,7 @@ def issues_for_build(issues: NumberedIssues, suite: str, cell: CellResult) -> Nu
     return covering
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _Scope:
     """A known issue about tests, with its glob compiled and its cells worked out."""
 

@@ -1,7 +1,7 @@
 """What a run showed of each known issue: that it still fails, that it is fixed, or nothing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from orchestrator.analysis.failures import (
     FAILING_OR_FLAKY,
@@ -14,11 +14,12 @@ from orchestrator.analysis.issue_scope import IssuesByTest, NumberedIssues, issu
 from orchestrator.analysis.known_issues import describing_issue
 from orchestrator.model.outcomes import Outcome, Status
 from orchestrator.model.results import CellResult, IssueState, KnownIssue, Row
+from orchestrator.support.frozen import frozen
 
 BUILT = frozenset({Status.PASSED, Status.PARTIAL, Status.FAILED})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class FixedBuild:
     """A suite that built in a cell where a known issue says that it does not."""
 

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from orchestrator.model.outcomes import Outcome
 from orchestrator.model.results import CellResult, Row
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class SuiteTally:
     """A suite's tests across all cells."""
 

@@ -4,17 +4,18 @@ import os
 import posixpath
 import subprocess
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from orchestrator.build.left_out import Reason
 from orchestrator.support.errors import InputError
 from orchestrator.support.folders import entries_of, matching, walk
+from orchestrator.support.frozen import frozen
 
 _GIT = ("git", "-c", "safe.directory=*", "-c", "core.fsmonitor=")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Listing:
     """A folder's content, by relative paths."""
 
@@ -22,7 +23,7 @@ class Listing:
     left_out: dict[str, Reason]  # a folder stands for all that is in it
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _Neighbours:
     """What is seen in the folders that hold a list's names."""
 

@@ -1,15 +1,16 @@
 """What a build is given, and what comes of it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from orchestrator.cuda.contents import Contents
 from orchestrator.model.problems import Problem
+from orchestrator.support.frozen import frozen
 from orchestrator.support.log import Log
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class BuildContext:
     """Where a cell's builds report to."""
 
@@ -19,7 +20,7 @@ class BuildContext:
     rivals: Callable[[], int]  # how many builds may want this host's cores, this one included
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Base:
     """A base image that is at hand."""
 
@@ -33,7 +34,7 @@ class Base:
     sees_host_files: bool = False  # a link that leads out of the sources still works in a build
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Image:
     """One build of a cell, ready to run."""
 
@@ -43,7 +44,7 @@ class Image:
     build_seconds: float = 0.0  # 0 if it was there already
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class BuildFailure:
     """A build that made no image, or one that cannot stand for its cell."""
 

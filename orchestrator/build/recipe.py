@@ -8,7 +8,6 @@ An image has three stages, and the key of a stage covers the stages below it:
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 
 from orchestrator.build.left_out import notes_on
@@ -18,6 +17,7 @@ from orchestrator.build.variables import passed_digest
 from orchestrator.cuda.heading import Heading
 from orchestrator.matrix.cells import HOST_AXES, Cell
 from orchestrator.support import files, text
+from orchestrator.support.frozen import frozen
 
 ROOT = "/opt/orchestrate"
 TOOLKIT = f"{ROOT}/toolkit"
@@ -29,7 +29,7 @@ _AXES_OF_TESTS = (*HOST_AXES, "sanitizer")
 _TEMPLATES = ("environment.Dockerfile.j2", "prepare.sh.j2", "compiler-cache.sh.j2")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Recipe:
     """One build of one cell. `Recipes` decides which suites share it."""
 

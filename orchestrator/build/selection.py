@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from orchestrator.build.file_kinds import is_compiled, start_of
 from orchestrator.build.left_out import Reason
 from orchestrator.build.listing import checkout_of, list_folder, parents_of
 from orchestrator.support.errors import InputError
+from orchestrator.support.frozen import frozen
 
 
 class Entry(NamedTuple):
@@ -21,7 +22,7 @@ class Entry(NamedTuple):
     status: os.stat_result
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Selection:
     """What is chosen and what is not, by its name in the image."""
 

@@ -5,19 +5,19 @@ import math
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.build.recipe import Recipe
 from orchestrator.build.sources import Sources, digest_of
 from orchestrator.support import files
+from orchestrator.support.frozen import frozen
 
 logger = logging.getLogger(__name__)
 
 _MOST_CHANGED_SHARE = 0.1
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Snapshot:
     """An archive of a tree, and what must be laid over it to give today's sources."""
 

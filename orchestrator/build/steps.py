@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from orchestrator.build.diagnostics import CommandOutput, host_compiler_hint
 from orchestrator.build.includes import includable_patterns
@@ -16,6 +16,7 @@ from orchestrator.session.audit import Audit
 from orchestrator.session.exit import Exit
 from orchestrator.session.shell import Shell, exports
 from orchestrator.support.errors import Interrupted, OrchestrateError
+from orchestrator.support.frozen import frozen
 from orchestrator.support.log import Log
 from orchestrator.support.steps import timed
 from orchestrator.support.text import one_line
@@ -23,7 +24,7 @@ from orchestrator.support.text import one_line
 SETUP_SECONDS = 4 * 3600
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class CompilerCache:
     """ccache and its folder, by their paths in a build's session."""
 
@@ -32,7 +33,7 @@ class CompilerCache:
     moving_root: str = ""  # set where the sources' path differs from build to build
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _BuildLog:
     """One build's way into the log that the cell's builds share."""
 

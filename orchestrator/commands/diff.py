@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from orchestrator.analysis.diff import compare, gated_exit_code
@@ -10,10 +10,11 @@ from orchestrator.model.results import Change
 from orchestrator.report.terminal.changes import print_changes
 from orchestrator.report.terminal.output import print_raw
 from orchestrator.results.store import load_run
+from orchestrator.support.frozen import frozen
 from orchestrator.support.steps import timed
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Comparison:
     """The exit codes that `--fail-on` chooses between."""
 

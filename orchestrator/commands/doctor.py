@@ -3,7 +3,6 @@
 import itertools
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.cuda import compatibility, facts
@@ -15,6 +14,7 @@ from orchestrator.report.terminal.output import say
 from orchestrator.report.terminal.tables import print_table
 from orchestrator.support import files
 from orchestrator.support.cancellation import Cancellation
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import count
 
 _ENOUGH_GIB = 20
@@ -24,7 +24,7 @@ _WITH_NO_GPU = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _Check:
     subject: str
     is_ok: bool

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 import yaml
@@ -17,9 +17,10 @@ from orchestrator.project.detect.proposal import Proposal
 from orchestrator.report.terminal.output import say
 from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.errors import InputError
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _Machine:
     hardware: Hardware = field(default_factory=Hardware)
     has_containers: bool = True

@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.analysis.conclude import conclude
@@ -16,11 +15,12 @@ from orchestrator.results.merging.gather import GatheredResults, MergeSources, g
 from orchestrator.results.merging.stored import with_logs_copied
 from orchestrator.results.store import load_run
 from orchestrator.support.files import write_text
+from orchestrator.support.frozen import frozen
 from orchestrator.support.steps import timed
 from orchestrator.support.text import printable
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class MergeRequest:
     """What `orchestrate merge` was asked to do."""
 

@@ -1,17 +1,18 @@
 """The matrix that a command is asked to work on."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from orchestrator.matrix.choices import Choices
 from orchestrator.matrix.load import Matrix, load_matrix
+from orchestrator.support.frozen import frozen
 from orchestrator.support.steps import timed
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class MatrixRequest:
     """A matrix file, and what the command line adds to it."""
 

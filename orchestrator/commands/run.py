@@ -2,7 +2,6 @@
 
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -20,6 +19,7 @@ from orchestrator.scheduling.board import Board
 from orchestrator.scheduling.cells import run_cell
 from orchestrator.scheduling.inputs import secrets_of
 from orchestrator.scheduling.schedule import schedule
+from orchestrator.support.frozen import frozen
 from orchestrator.support.signals import Interruptible
 from orchestrator.support.threads import import_in_background, together
 
@@ -27,7 +27,7 @@ from orchestrator.support.threads import import_in_background, together
 _LAST_STAGES = ("orchestrator.analysis.conclude", "orchestrator.report.publish")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class RunRequest:
     """All that `orchestrate run` was told."""
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.build.recipes import Recipes
@@ -20,11 +19,12 @@ from orchestrator.scheduling.inputs import RunInputs, secrets_of
 from orchestrator.support import files, owner
 from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.errors import OrchestrateError
+from orchestrator.support.frozen import frozen
 from orchestrator.support.secrets import Secrets
 from orchestrator.support.threads import in_background
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Connection:
     """The hosts of a command, and the sources that were read while they were being asked."""
 
@@ -33,7 +33,7 @@ class Connection:
     cancellation: Cancellation
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class WorkOptions:
     """The flags that say how to work on the cells."""
 
@@ -99,7 +99,7 @@ def showing_progress(
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _Listener:
     """Shows a finished cell as the report will: with known issues applied, and secrets masked."""
 

@@ -4,11 +4,11 @@ import fnmatch
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from orchestrator.cuda.heading import Heading
 from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.support import versions
+from orchestrator.support.frozen import frozen
 
 # Where package managers put what they install, inside a project or outside it.
 PACKAGE_FOLDERS = (
@@ -32,7 +32,7 @@ _NVIDIA_ARCHIVE = re.compile(rf"/lib({_TOOLKIT_PARTS}|cudnn|cutensor|nccl|nvinfe
 _FILES_NAMED = 3
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class DeviceCode:
     """A fatbin or a lone cubin."""
 
@@ -40,7 +40,7 @@ class DeviceCode:
     fingerprint: bytes  # the same in a static library and in a program that links it
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Binary:
     """A program, object or library, and the CUDA code in it."""
 
@@ -49,7 +49,7 @@ class Binary:
     runtime: str = ""  # the toolkit of the runtime that is linked into it
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Judgement:
     """What is wrong with some files, and what is only worth saying."""
 
@@ -57,7 +57,7 @@ class Judgement:
     notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Layout:
     """Where a session has the suite's files, the toolkit and conda's packages."""
 

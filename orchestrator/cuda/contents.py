@@ -1,17 +1,17 @@
 """The OS and compilers that a cell holds, and whether its nvcc is the one in its heading."""
 
 import re
-from dataclasses import dataclass
 
 from orchestrator.cuda import facts
 from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.support import versions
+from orchestrator.support.frozen import frozen
 
 _FIELD = re.compile(r"^(\w+)=(.*)$", re.MULTILINE)
 _NVCC_BANNER = re.compile(r"release (\d+\.\d+)(?:, V(\d+\.\d+\.\d+))?")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Contents:
     """What a session finds before anything is built or run. An empty value was not seen."""
 

@@ -6,10 +6,11 @@ An error may appear by its name, by its message or by its number. data/error_cod
 import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+from orchestrator.support.frozen import frozen
 
 _DATA_FILE = Path(__file__).parent / "data" / "error_codes.toml"
 
@@ -50,7 +51,7 @@ _COMMON_MESSAGES = frozenset(
 _LONGER_MESSAGE_ENDING = " on global/shared"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class ErrorCode:
     """An error of CUDA or of one of its libraries."""
 

@@ -5,11 +5,11 @@ A toolkit or driver that the files lack is never an error, since new ones keep c
 
 import csv
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from orchestrator.support import selectors, versions
+from orchestrator.support.frozen import frozen
 
 # The libraries whose versions releases.csv lists.
 LIBRARIES = ("cublas", "cusparse", "cufft", "cusolver", "curand")
@@ -19,7 +19,7 @@ _TOOLKIT_BEFORE_THE_DATA = "10.1"
 _SYSTEMS_IN_A_HINT = 3
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Release:
     """One release of the toolkit, such as 12.4.1."""
 
@@ -28,7 +28,7 @@ class Release:
     components: Mapping[str, str]  # the versions of nvcc and of LIBRARIES, where known
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Toolkit:
     """What the releases of one minor version, such as 12.4, have in common."""
 
@@ -40,7 +40,7 @@ class Toolkit:
     systems: tuple[str, ...]  # those for which that tag exists, the default first
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _Architecture:
     """A target of nvcc, such as sm_90."""
 

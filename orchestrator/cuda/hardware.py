@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from orchestrator.cuda import facts
 from orchestrator.support.errors import EngineError
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import one_line
 
 SURVEY_FIELDS = "index,uuid,driver_version,memory.total,memory.free,name"
@@ -24,7 +25,7 @@ _SELECTION = re.compile(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Device:
     """One GPU, or one MIG device of a GPU."""
 
@@ -33,7 +34,7 @@ class Device:
     free_mib: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Hardware:
     """A host's GPUs of one kind. With no driver, a host whose GPUs are unknown or unused."""
 

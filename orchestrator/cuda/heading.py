@@ -1,14 +1,15 @@
 """What a column claims about a suite, and what an audit of that claim found."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from orchestrator.cuda.contents import Contents
 from orchestrator.model.problems import Problem
 from orchestrator.model.results import Library
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Heading:
     """What a build or a suite must really use, for its column to be true."""
 
@@ -19,7 +20,7 @@ class Heading:
     prebuilt: tuple[str, ...] = ()  # globs under the suite's path
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class AuditResult:
     """What a build or a suite really used, and where that differs from its heading."""
 

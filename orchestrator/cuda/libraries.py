@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from orchestrator.cuda import facts
 from orchestrator.cuda.binaries import Binary, Judgement, is_prebuilt, shown_path
@@ -12,6 +12,7 @@ from orchestrator.cuda.heading import Heading
 from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.model.results import Library
 from orchestrator.support import versions
+from orchestrator.support.frozen import frozen
 
 DRIVER = "cuda"
 RUNTIME = "cudart"
@@ -31,7 +32,7 @@ _STUB_REMEDY = "take its folder out of LD_LIBRARY_PATH"
 _FOREIGN_REMEDY = "remove it from the search path, or set `cuda_libraries: bundled`"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class LoadedLibraries:
     """The CUDA libraries that a suite's processes loaded."""
 

@@ -3,11 +3,11 @@
 import posixpath
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 
 from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.support import versions
+from orchestrator.support.frozen import frozen
 
 
 class Family(StrEnum):
@@ -19,7 +19,7 @@ class Family(StrEnum):
     PYTHON = "python"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Tool:
     """A compiler or interpreter that ran."""
 

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 
 from orchestrator.engines.interface import Engine
@@ -11,6 +10,7 @@ from orchestrator.matrix.settings import Settings
 from orchestrator.support import owner
 from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.errors import EngineLost, InputError, Interrupted, OrchestrateError
+from orchestrator.support.frozen import frozen
 from orchestrator.support.steps import cleaning_up, timed
 from orchestrator.support.threads import in_parallel
 
@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 _Opener = Callable[[], Engine]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Connected:
     """The engines of a run."""
 

@@ -12,6 +12,7 @@ from orchestrator.engines.cache_files import RunLock
 from orchestrator.engines.waiting import wait_until
 from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.errors import NoGpu
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import safe_name
 
 logger = logging.getLogger(__name__)
@@ -19,7 +20,7 @@ logger = logging.getLogger(__name__)
 _CONTEXT_MIB = 512  # each process's CUDA context, which users do not count
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Lease:
     """The GPUs that one session holds."""
 

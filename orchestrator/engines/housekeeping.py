@@ -4,12 +4,12 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from orchestrator.engines.local.workspaces import remove_tree
 from orchestrator.support import files
+from orchestrator.support.frozen import frozen
 
 # Each entry of these folders is an item. Only earlier releases wrote to `layers`.
 _FOLDERS_OF_ITEMS = (
@@ -26,7 +26,7 @@ _WHOLE_FOLDERS = ("packages", "channel")
 _OWN_NAME = re.compile(r"[0-9a-f]{20}|ccache\.failed|\d{4}-\d\d-\d\d_")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Item:
     """Something that can be removed by itself: a cache entry, an image or a volume."""
 

@@ -1,19 +1,24 @@
 """What an engine must do. Everything else is written once, on top of this."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from orchestrator.build.outcome import Base, BuildContext, BuildFailure, Image
-from orchestrator.build.recipe import Recipe
 from orchestrator.cuda.hardware import Hardware
 from orchestrator.matrix.cells import Cell
-from orchestrator.session.shell import Shell
+from orchestrator.support.frozen import frozen
+
+if TYPE_CHECKING:  # `plan` needs none of these, and they are slow to import
+    from orchestrator.build.outcome import Base, BuildContext, BuildFailure, Image
+    from orchestrator.build.recipe import Recipe
+    from orchestrator.session.shell import Shell
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Survey:
     """The GPUs that an engine may use."""
 
@@ -22,7 +27,7 @@ class Survey:
     is_gpuless: bool = False  # there is no NVIDIA hardware, as opposed to a broken set-up
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Needs:
     """What one session of a suite must be given."""
 
@@ -37,7 +42,7 @@ class Needs:
     on_stage: Callable[[str], None]  # told what it waits for
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Allocation:
     """A started shell in an image, and what the runner gave it."""
 
@@ -48,7 +53,7 @@ class Allocation:
     was_shared: Callable[[], bool]  # whether another session has been on one of its GPUs
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Description:
     """What `doctor` says of an engine."""
 

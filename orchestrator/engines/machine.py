@@ -1,8 +1,9 @@
 """What this machine has."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from orchestrator.support.frozen import frozen
 
 _NVIDIA_VENDOR = "0x10de"
 _DISPLAY_CLASS = "0x03"
@@ -10,7 +11,7 @@ _DISPLAY_CLASS = "0x03"
 _SIGNS_OF_A_GPU = ("/dev/nvidiactl", "/usr/lib/wsl/lib/nvidia-smi")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Capacity:
     """The size of a host."""
 

@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 from functools import partial
 
 from orchestrator.cuda.hardware import Hardware
@@ -15,6 +14,7 @@ from orchestrator.engines.machine import Capacity
 from orchestrator.session.gpus import prove_gpus
 from orchestrator.session.shell import Shell
 from orchestrator.support.cancellation import Cancellation
+from orchestrator.support.frozen import frozen
 from orchestrator.support.once import Once
 
 logger = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 _NO_GPUS = Lease(devices=(), was_shared=lambda: False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Reservation:
     """The GPUs that one session holds, and its place in the queue for cores."""
 

@@ -1,13 +1,14 @@
 """What a framework makes of a test process's output."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from orchestrator.model.outcomes import FAILING, Outcome
 from orchestrator.model.results import Attempt, TestKey
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Result:
     """What one test did in one process."""
 
@@ -40,7 +41,7 @@ class Result:
         return self.poisons or self.outcome in (Outcome.CRASHED, Outcome.TIMEOUT)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Printed:
     """Output. Without a key, it may be any running test's."""
 
@@ -49,7 +50,7 @@ class Printed:
     in_log: str | None = None  # as it was printed, where the framework has added to the text
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Listed:
     """Tests that the command would run, in its order."""
 
@@ -57,7 +58,7 @@ class Listed:
     depends_on: Mapping[TestKey, tuple[TestKey, ...]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Began:
     """A test has started."""
 
@@ -66,7 +67,7 @@ class Began:
     capture_files: str = ""  # the start of the paths that hold its output if its process dies
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class CheckFailed:
     """A running test has failed a check, which stays a failure even if the test then dies."""
 
@@ -74,14 +75,14 @@ class CheckFailed:
     message: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Ended:
     """A test has a result."""
 
     result: Result
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class ExactFailures:
     """An ended test's failures, without the output that ran into them on the console."""
 
@@ -89,7 +90,7 @@ class ExactFailures:
     messages: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class FailedOutsideTests:
     """A fixture, the global environment or a check of the whole run has failed."""
 
@@ -98,14 +99,14 @@ class FailedOutsideTests:
     row: Result | None = None  # where the framework's own report has a row for it
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Unreadable:
     """Part of the framework's report is damaged, so results may be missing."""
 
     message: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Finished:
     """The framework has reached its own end."""
 

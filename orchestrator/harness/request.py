@@ -2,17 +2,18 @@
 
 import posixpath
 from collections.abc import Callable, Container
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from orchestrator.cuda.heading import AuditResult
 from orchestrator.matrix.settings import Suite
 from orchestrator.model.problems import Problem
 from orchestrator.model.results import Case, TestKey
+from orchestrator.support.frozen import frozen
 from orchestrator.support.log import Log
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class SuiteRequest:
     """A suite in one cell, or one of the parts that it is split into."""
 
@@ -40,7 +41,7 @@ class SuiteRequest:
         return ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Evidence:
     """All that `model.verdict` needs to judge a suite, and what it ran with."""
 

@@ -1,16 +1,17 @@
 """What one process did."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from orchestrator.harness.events import FailedOutsideTests, Result
 from orchestrator.model.results import TestKey
 from orchestrator.session.exit import Exit
 from orchestrator.support.errors import OrchestrateError
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import one_line
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Ending:
     """How a process ended."""
 
@@ -31,7 +32,7 @@ class Ending:
         return str(self.exit)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Transcript:
     """The evidence from one process."""
 

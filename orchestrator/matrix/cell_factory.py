@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -16,6 +16,7 @@ from orchestrator.matrix.settings import CellSettings, Settings, Suite
 from orchestrator.matrix.templates import TemplateFiller, has_placeholder
 from orchestrator.matrix.validation import describe, given_values
 from orchestrator.support import selectors, text
+from orchestrator.support.frozen import frozen
 
 # An axis with one of these names is that setting too.
 _SETTING_AXES = ("image", "toolkit", "arch", "sanitizer", "forward_compat")
@@ -36,7 +37,7 @@ _PLAIN_REPOSITORIES = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class CellFactory:
     """What the cells of one matrix are all made from."""
 

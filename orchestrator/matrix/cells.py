@@ -1,11 +1,11 @@
 """A cell: one combination of axis values, with its settings and suites filled in."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from orchestrator.cuda import facts
 from orchestrator.matrix.axes import variable_name
 from orchestrator.matrix.settings import Settings, Suite
+from orchestrator.support.frozen import frozen
 
 DEFAULT_IMAGE = "nvidia/cuda:{cuda_full}-devel-{os}"
 
@@ -15,7 +15,7 @@ HOST_AXES = ("driver", "gpu")
 _HIDDEN_FROM_BUILDS = (*HOST_AXES, "sanitizer")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Cell:
     """One column of the table, before it runs."""
 

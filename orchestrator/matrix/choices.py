@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,6 +13,7 @@ from orchestrator.matrix.hints import index_axes, suggest, why_unmatched
 from orchestrator.matrix.settings import Settings, Suite
 from orchestrator.matrix.validation import describe, given_values
 from orchestrator.support import selectors, text, versions
+from orchestrator.support.frozen import frozen
 from orchestrator.support.selectors import Selector
 
 # The comma in `cuda=12.4,os=ubi9`, but not the one in `cuda>=12,<13`.
@@ -20,7 +21,7 @@ _BETWEEN_CONDITIONS = re.compile(r",(?=[A-Za-z_][\w-]*[=<>])")
 _CONDITION = re.compile(r"(?P<axis>[\w-]+)(?:=|(?=[<>!]))(?P<wanted>.+)", re.DOTALL)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Choices:
     """The command line's part in a matrix. An empty choice chooses everything."""
 

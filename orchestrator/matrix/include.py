@@ -4,7 +4,7 @@ An entry adds its settings to every combination whose values it agrees with, or 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from orchestrator.matrix.axes import toolkits_named
@@ -12,11 +12,12 @@ from orchestrator.matrix.document import Document, Place
 from orchestrator.matrix.settings import CellSettings, Settings
 from orchestrator.matrix.validation import given_values, validated
 from orchestrator.support import versions
+from orchestrator.support.frozen import frozen
 
 _WHOLE_RUN_SETTINGS = Settings.model_fields.keys() - CellSettings.model_fields.keys()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Combination:
     """What becomes a cell: its axes' values, and the settings that `include` gives it."""
 

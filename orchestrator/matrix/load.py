@@ -1,7 +1,7 @@
 """Loads a matrix file with the command line's choices, and reports every mistake at once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.matrix.cell_factory import CellFactory
@@ -17,6 +17,7 @@ from orchestrator.matrix.validation import validated
 from orchestrator.matrix.yaml_reader import read_document
 from orchestrator.model.results import KnownIssue
 from orchestrator.support import versions
+from orchestrator.support.frozen import frozen
 
 __all__ = ["Choices", "Matrix", "load_matrix"]
 
@@ -24,7 +25,7 @@ _SECTIONS = ("matrix", "suites", "known_issues")
 _ANCHOR_KEY_PREFIXES = ("x-", ".")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Matrix:
     """A valid matrix file, narrowed by the command line."""
 

@@ -1,7 +1,7 @@
 """What one cell would do on one host."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from orchestrator.cuda import compatibility
 from orchestrator.cuda.hardware import Hardware
@@ -13,9 +13,10 @@ from orchestrator.model.results import DriverMode, DriverVerdict
 from orchestrator.planning.hosts import Host
 from orchestrator.support import limits
 from orchestrator.support.errors import OrchestrateError
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class CellPlan:
     """A cell as it will be built, where it will run, and which of its suites will not."""
 

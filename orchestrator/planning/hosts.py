@@ -9,6 +9,7 @@ from orchestrator.engines.interface import Engine
 from orchestrator.matrix.cells import Cell
 from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.support.errors import EngineLost
+from orchestrator.support.frozen import frozen
 from orchestrator.support.steps import timed
 from orchestrator.support.threads import in_parallel
 
@@ -32,7 +33,7 @@ class Host:
         return {"driver": self.hardware.driver, "gpu": self.hardware.gpu}
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Hosts:
     """All that answered, and a message for each that did not."""
 

@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from orchestrator.engines.interface import Engine
 from orchestrator.matrix.cells import HOST_AXES, Cell
@@ -12,12 +12,13 @@ from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.planning.cell_plan import CellPlan, plan_nowhere, plan_on
 from orchestrator.planning.hosts import Host, Hosts
 from orchestrator.support import selectors, text
+from orchestrator.support.frozen import frozen
 
 _EVERY_KIND = "all"
 _TO_KNOW_NODES = "that takes the right to list nodes, and the labels of GPU Feature Discovery"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Plan:
     """Every cell of a run, in the matrix's order."""
 

@@ -3,7 +3,7 @@
 import itertools
 import shutil
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from orchestrator.build.recipe import Recipe
@@ -19,6 +19,7 @@ from orchestrator.project.repro_dockerfile import dockerfile
 from orchestrator.report import markup
 from orchestrator.support import globs
 from orchestrator.support.errors import InputError
+from orchestrator.support.frozen import frozen
 
 _SHOWS_A_FAILURE = FAILING | {Outcome.KNOWN, Outcome.FLAKY}
 _BUILD_ROW_NAME = "(build)"
@@ -31,7 +32,7 @@ _OUTCOME_OF_BUILD = {
 _NOT_FOR_OUTSIDERS = ("host", "image", "image_digest", "libraries")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Failure:
     """A test or a build, a cell where it fails, and the most similar one where it passes."""
 

@@ -4,12 +4,12 @@ No version on it can then be misread as working.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from html import escape
 
 from orchestrator.report.summary.bundled import CUDA_AXIS
 from orchestrator.report.summary.run import RunSummary
 from orchestrator.report.summary.toolkits import Claim
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import one_line
 
 _GREY = "#555"
@@ -23,7 +23,7 @@ _NARROW_CHARACTERS = " .|,:ifjlrt-"
 _MAX_NAME_CHARS = 40
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _Segment:
     text: str
     colour: str

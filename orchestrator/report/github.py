@@ -4,7 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from orchestrator.report.summary.run import RunSummary
 from orchestrator.report.summary.toolkits import Claim
 from orchestrator.report.terminal.output import print_raw, say
 from orchestrator.report.terminal.text import sanitize
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import count, one_line
 
 _MAX_OF_A_LEVEL = 9  # GitHub keeps ten for a step, and the runner adds one when the step fails
@@ -38,7 +39,7 @@ _LEVELS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _Annotation:
     level: _Level
     message: str

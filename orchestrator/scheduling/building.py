@@ -4,7 +4,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from orchestrator.build.outcome import Base, BuildContext, BuildFailure, Image
@@ -21,6 +21,7 @@ from orchestrator.scheduling.inputs import RunInputs
 from orchestrator.scheduling.records import SuiteRecord
 from orchestrator.scheduling.reruns import after_rerun
 from orchestrator.support.errors import OrchestrateError
+from orchestrator.support.frozen import frozen
 from orchestrator.support.log import Log
 from orchestrator.support.text import one_line
 from orchestrator.support.threads import in_parallel
@@ -28,7 +29,7 @@ from orchestrator.support.threads import in_parallel
 _BUILD_LOG = "build.log"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Build:
     """One recipe, and the suites of the cell that wait for its image."""
 

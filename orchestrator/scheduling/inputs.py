@@ -1,6 +1,5 @@
 """What every worker of a run reads, and none changes."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
 from orchestrator.build.recipes import Recipes
@@ -9,6 +8,7 @@ from orchestrator.matrix.load import Matrix
 from orchestrator.model.results import Column, KnownIssue
 from orchestrator.results.folder import RunFolder
 from orchestrator.support.cancellation import Cancellation
+from orchestrator.support.frozen import frozen
 from orchestrator.support.secrets import Secrets
 
 
@@ -20,7 +20,7 @@ class Listener(Protocol):
     def on_finished(self, column: Column) -> None: ...
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class RunInputs:
     """The user's choices, and where results and progress go."""
 

@@ -1,7 +1,7 @@
 """From the evidence of a suite's parts to its verdict. A suite that is not split has one part."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from orchestrator.cuda.hardware import Hardware
 from orchestrator.harness.request import Evidence
@@ -9,9 +9,10 @@ from orchestrator.model.outcomes import FAILING, Outcome
 from orchestrator.model.results import Case, SuiteResult, TestKey
 from orchestrator.model.verdict import judged
 from orchestrator.scheduling.records import INTERRUPTED, SuiteRecord
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Part:
     """What came of one session."""
 

@@ -1,7 +1,7 @@
 """What the workers report, and the column that a cell's reports add up to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from orchestrator.build.outcome import Base
 from orchestrator.cuda.hardware import Hardware
@@ -10,11 +10,12 @@ from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.model.results import Case, CellResult, Column, Environment, SuiteResult
 from orchestrator.model.verdict import judged
 from orchestrator.planning.cell_plan import CellPlan
+from orchestrator.support.frozen import frozen
 
 INTERRUPTED = Problem(kind=ProblemKind.INTERRUPTED, message="interrupted", may_hide_tests=True)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class SuiteRecord:
     """One suite in one cell: its verdict, its tests, and what it ran on."""
 
@@ -29,7 +30,7 @@ class SuiteRecord:
         return any(problem.kind is kind for problem in self.result.problems)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class CellRecord:
     """All that is known of a cell so far."""
 

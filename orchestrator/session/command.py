@@ -2,13 +2,14 @@
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from orchestrator.matrix.shell_syntax import split_assignments
 from orchestrator.session.shell import exports
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Command:
     """One simple command, which may start with variable assignments."""
 

@@ -1,6 +1,6 @@
 """How a command ended."""
 
-from dataclasses import dataclass
+from orchestrator.support.frozen import frozen
 
 # Cells run on Linux, whose numbers need not be those of the machine that runs the product.
 _LINUX_SIGNALS = (
@@ -11,7 +11,7 @@ _LINUX_SIGNALS = (
 _STATUS_OF_FIRST_SIGNAL = 129
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Exit:
     """A command's exit status, and whether the product stopped it."""
 

@@ -2,15 +2,15 @@
 
 import re
 import secrets
-from dataclasses import dataclass
 
 from orchestrator.support import limits
+from orchestrator.support.frozen import frozen
 
 DATA = "data"
 _LONGEST_MARK = 8192
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Frame:
     """A mark with its text, or plain output, whose kind is DATA."""
 

@@ -3,13 +3,13 @@
 import re
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.session.framing import DATA
 from orchestrator.session.shell import Shell
 from orchestrator.support import limits
 from orchestrator.support.errors import EngineError
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import one_line
 
 # `take` calls `act` on what a glob matched, and on the XML files in the folders that it matched.
@@ -60,7 +60,7 @@ act() {
 _WILDCARD = re.compile(r"([*?]|\[[\w!.-]+\])")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Copies:
     """The files that were copied, and a sentence for each that is missing."""
 

@@ -5,12 +5,13 @@ import posixpath
 import re
 import shlex
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from orchestrator.cuda.binaries import PACKAGE_FOLDERS
 from orchestrator.session.answers import ask_bytes, ask_in_parts, lines_of, over_paths
 from orchestrator.session.shell import Shell
+from orchestrator.support.frozen import frozen
 
 _SMALLEST_BINARY_BYTES = 64
 _SYSTEM_PREFIXES = ("/usr", "/usr/local")
@@ -56,7 +57,7 @@ exec 2>/dev/null
 """
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Place:
     """Where the user's commands start."""
 
@@ -67,7 +68,7 @@ class Place:
     named_folders: frozenset[str] = frozenset()  # the paths in any variable's value
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Packages:
     """What package managers have recorded around some files."""
 
@@ -76,7 +77,7 @@ class Packages:
     built_here: frozenset[str] = frozenset()  # libraries that pip built from a folder
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class ListedFile:
     """A file, with its size in bytes and its time in seconds since 1970."""
 

@@ -10,12 +10,13 @@ import re
 import secrets
 import shlex
 import tarfile
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from orchestrator.session.answers import ask_in_parts, lines_of
 from orchestrator.session.shell import Shell
 from orchestrator.support import templates
 from orchestrator.support.errors import EngineError
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import one_line
 
 TEST_SAMPLE_SECONDS = 0.15  # a process that makes a CUDA context lives longer
@@ -27,7 +28,7 @@ _SAMPLED_FILE = re.compile(r"/proc/(\d+)/maps: r-xp [^/]*(/.*?)(?: \(deleted\))?
 _STARTED = re.compile(r"^sampler=(\d+)\nfolder=(.+)$", re.MULTILINE)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Sightings:
     """What ran. Paths are as the processes gave them: they may be relative, or bare names."""
 

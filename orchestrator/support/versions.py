@@ -3,8 +3,9 @@
 import operator
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
+
+from orchestrator.support.frozen import frozen
 
 Version = tuple[int, ...]
 
@@ -60,7 +61,7 @@ def is_range(text: str) -> bool:
     return text.lstrip().startswith(("<", ">", "=", "!="))
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Bound:
     """One comparison, such as `>=12.4` or `<ubuntu24.04`."""
 
@@ -78,7 +79,7 @@ class Bound:
         return _COMPARISONS[self.sign](padded[:field_count], self.version)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Range:
     """The versions within all of some bounds, such as `>=11.0,<11.3`."""
 

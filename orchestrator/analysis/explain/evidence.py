@@ -1,11 +1,10 @@
 """What the explainer is given, and what it gives back."""
 
-from dataclasses import dataclass
-
 from orchestrator.analysis.cell_sets import CellSet
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Wording:
     """How to say that something happens in a cell, and that it does not."""
 
@@ -15,7 +14,7 @@ class Wording:
     expects_unaffected: bool = True  # it is worth saying when no cell is unaffected
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Evidence:
     """Where something happens and where it does not. Nothing is claimed about any other cell."""
 
@@ -30,7 +29,7 @@ class Evidence:
         return self.affected | self.unaffected
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Explanation:
     """Where something happens, in words."""
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from orchestrator.analysis.cell_sets import CellSet
 from orchestrator.model.results import CellResult
 from orchestrator.support import versions
+from orchestrator.support.frozen import frozen
 
 NEWER_THAN_DRIVER = "the toolkit is newer than the driver"
 _NEWER = "yes"
@@ -26,7 +26,7 @@ class FactorKind(Enum):
     LIBRARY = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Factor:
     """Something that has different values in different cells, such as `cuda` or the driver."""
 

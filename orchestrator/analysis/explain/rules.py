@@ -1,18 +1,18 @@
 """Searches for simple rules that tell the affected cells from the unaffected ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations, pairwise
 
 from orchestrator.analysis.cell_sets import CellSet
 from orchestrator.analysis.explain.evidence import Evidence
 from orchestrator.analysis.explain.factors import Factor, FactorKind
+from orchestrator.support.frozen import frozen
 
 _MAX_FACTORS_COMBINED = 8
 _MAX_BOUNDARIES = 2  # one where it breaks, and one where it is mended
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Alternative:
     """One side of an "either or" rule: a factor, and the affected cells that it accounts for."""
 

@@ -1,7 +1,6 @@
 """Sorts observations into groups that have one cause and one explanation."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from operator import attrgetter
 
 from orchestrator.analysis.bundled_libraries import SharedLibraries
@@ -11,6 +10,7 @@ from orchestrator.analysis.explain.explainer import Explainer
 from orchestrator.analysis.explain.phrases import cell_ids, listed, share_affected
 from orchestrator.analysis.findings.observation import Observation, all_affected
 from orchestrator.model.results import CellResult, FindingKind
+from orchestrator.support.frozen import frozen
 
 _WORDINGS = {
     FindingKind.BUILD: Wording(affected="fails to build", unaffected="builds", is_defect=True),
@@ -37,7 +37,7 @@ _cause_key = attrgetter("kind", "cause", "excused", "is_accident")
 _evidence_key = attrgetter("kind", "affected", "unaffected", "uses_gpu")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Group:
     """The observations of one finding. The explanation is true of each of them."""
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from orchestrator.analysis.causes import signature
 from orchestrator.analysis.cell_sets import CellSet
@@ -14,6 +14,7 @@ from orchestrator.model.outcomes import Status
 from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.model.results import Detail, FindingKind, Run, SuiteResult
 from orchestrator.model.verdict import VOIDING
+from orchestrator.support.frozen import frozen
 
 # The errors that point at the GPU or its driver. Most are about an image, `setup` or a library.
 _ABOUT_THE_GPU = frozenset(
@@ -27,7 +28,7 @@ _ABOUT_THE_GPU = frozenset(
 _ABOUT_A_BUILD = frozenset({FindingKind.BUILD, FindingKind.KNOWN})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _Cause:
     """What has to be equal for a suite's problems in two cells to be one observation."""
 

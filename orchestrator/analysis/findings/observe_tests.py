@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 
 from orchestrator.analysis.causes import cause, signature
@@ -18,6 +17,7 @@ from orchestrator.analysis.failures import NO_DETAIL
 from orchestrator.analysis.findings.observation import ACCIDENTS, Observation
 from orchestrator.model.outcomes import Outcome
 from orchestrator.model.results import FindingKind, Row, Run
+from orchestrator.support.frozen import frozen
 
 _MIN_TELLING_NAME_CHARS = 6  # a shorter name may be in a message by chance
 _KIND_BY_OUTCOME = {
@@ -32,7 +32,7 @@ _KIND_BY_OUTCOME = {
 _ABOUT_KNOWN_ISSUES = frozenset({Outcome.KNOWN, Outcome.FIXED})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _SuiteCells:
     """Where a suite ran."""
 

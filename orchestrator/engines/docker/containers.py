@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,7 @@ from orchestrator.session.channel import session_command
 from orchestrator.session.shell import Shell
 from orchestrator.support import owner
 from orchestrator.support.cancellation import Cancellation
+from orchestrator.support.frozen import frozen
 from orchestrator.support.steps import cleaning_up, timed
 
 logger = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ _OVERDUE_SECONDS = 24 * 3600  # a container may wait for cores before its lifeti
 _GONE_OR_GOING = (404, 409)  # another run has found the same leftover
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class ContainerSpec:
     """What a container is made from. Whoever can reach the engine can read all of it."""
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, BinaryIO, TypeVar
 
 import docker.errors
@@ -15,6 +14,7 @@ from orchestrator.engines.docker.registry import Registries, raise_first_error
 from orchestrator.engines.waiting import call_cancellably
 from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.errors import EngineError
+from orchestrator.support.frozen import frozen
 from orchestrator.support.log import Log
 from orchestrator.support.once import Locks
 from orchestrator.support.steps import timed
@@ -28,7 +28,7 @@ CELLS = "orchestrate-cell"  # the repository of finished builds
 SUITES = f"{ROOT}/suites"  # where an image holds its build
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class StoredImage:
     """An image that an engine holds."""
 

@@ -9,7 +9,6 @@ import re
 import tarfile
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -22,6 +21,7 @@ from orchestrator.engines.docker.dockerfile import layer_dockerfile, toolkit_doc
 from orchestrator.engines.docker.store import ENVIRONMENTS, Store, StoredImage
 from orchestrator.engines.waiting import call_cancellably
 from orchestrator.support.cancellation import Cancellation
+from orchestrator.support.frozen import frozen
 from orchestrator.support.log import Log
 from orchestrator.support.once import Once
 from orchestrator.support.owner import scratch_dir
@@ -33,7 +33,7 @@ _SHARED_LAYERS = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _Layer:
     """Some of the packages in a conda prefix."""
 

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from orchestrator.engines.kubernetes.client import Cluster
 from orchestrator.matrix.settings import Kubernetes
 from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.errors import EngineError, Evicted, OutOfMemory, SessionEnded
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import one_line
 
 _POLL_SECONDS = 0.3
@@ -29,7 +29,7 @@ _STUCK = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _Obstacle:
     """Why a pod is not running yet."""
 

@@ -11,7 +11,6 @@ import subprocess
 import threading
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,6 +21,7 @@ from orchestrator.engines.waiting import wait_until
 from orchestrator.support import files
 from orchestrator.support.cancellation import Cancellation
 from orchestrator.support.errors import EngineError
+from orchestrator.support.frozen import frozen
 from orchestrator.support.steps import cleaning_up
 from orchestrator.support.text import one_line
 
@@ -120,7 +120,7 @@ class Workspace:
                 self._changed.notify_all()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class LocalImage(Image):
     """What stands for an image here: a kept build, and the toolkit that goes with it."""
 

@@ -1,16 +1,16 @@
 """The lines that a GoogleTest program prints, whether it runs by itself or under CTest."""
 
 import re
-from dataclasses import dataclass
 
 from orchestrator.support import limits
+from orchestrator.support.frozen import frozen
 
 # A test may leave its last line unfinished, so a marker need not start a line.
 MARKER = re.compile(r"\[( RUN      |       OK |  FAILED  |  SKIPPED |-{10}|={10})\] (.*)\n")
 REMARK = re.compile(r"^(?:(.+):(\d+)|unknown file): (Failure|Skipped)\n", re.MULTILINE)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Remark:
     """What one failed check, or one GTEST_SKIP, has printed."""
 

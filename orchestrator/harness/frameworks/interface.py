@@ -1,7 +1,6 @@
 """What a framework must do. It knows one runner's flags and output, and decides nothing."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Protocol
 
@@ -9,9 +8,10 @@ from orchestrator.harness.events import Event
 from orchestrator.model.results import TestKey
 from orchestrator.session.command import Command
 from orchestrator.session.exit import Exit
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Selection:
     """The tests that one process is to run."""
 
@@ -34,7 +34,7 @@ class Parser(Protocol):
         """Called once, when the process has ended, with the reports that it wrote."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Invocation:
     """A process to start, and the way to read it."""
 

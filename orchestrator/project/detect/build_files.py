@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.project.detect.proposal import SuiteSettings
+from orchestrator.support.frozen import frozen
 
 # A toolkit that is named by its path, and so is the same in every cell.
 FIXED_TOOLKIT = r"/(?:usr/local|opt)/cuda[\w.-]*"
@@ -62,7 +62,7 @@ def googletest_packages(build_text: str) -> list[str]:
     return packages
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class NvccGuard:
     """What fails a build that would use an nvcc other than the cell's. It may be empty."""
 

@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from orchestrator.support.frozen import frozen
 
 _CONTINUATION = re.compile(r"[ \t]*\\\n\s*")
 _CONDITIONAL = re.compile(r"^ *(ifn?eq|ifn?def|else|endif)\b.*", re.MULTILINE)
@@ -31,7 +32,7 @@ RECIPE_PREFIXES = "@-+ "
 GOOGLETEST = re.compile("gtest|gmock")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Rule:
     """All that a Makefile says about one target."""
 

@@ -1,14 +1,16 @@
 """What `init` proposes to write for a project."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
+
+from orchestrator.support.frozen import frozen
 
 # Keys and values as the matrix file holds them.
 SuiteSettings = dict[str, Any]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Proposal:
     """The parts of a matrix file that follow from a project's own files."""
 

@@ -4,12 +4,12 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from orchestrator.project.detect.build_files import read_without_comments
 from orchestrator.support.errors import InputError
+from orchestrator.support.frozen import frozen
 
 TEST_EXTRAS = ("test", "tests", "testing", "dev")
 CUPY_WHEEL = re.compile(r"cupy-cuda1[0-9]x")
@@ -21,7 +21,7 @@ _INCLUDED_FILE = re.compile(r"^(?:-[rc]|--requirement|--constraint)[ =]*(\S+)", 
 _GPU_PACKAGE_IN_SETUP = re.compile(r"[\w-]*cupy.*|torch")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class PythonProject:
     """The packaging files of a Python project."""
 

@@ -24,7 +24,7 @@ class _CheckedCache(jinja2.BytecodeCache):
 
 
 def _path_of(bucket: Bucket) -> Path:
-    return files.cache_dir("digests") / f"template-{jinja2.__version__}-{bucket.checksum}.json"
+    return files.cache_dir("digests") / f"{bucket.checksum}-jinja-{jinja2.__version__}.json"
 
 
 def page_template() -> jinja2.Template:

@@ -1,13 +1,13 @@
 """The axes of a run, and the column headings that they give its cells."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from orchestrator.model.results import CellResult
 from orchestrator.report.summary.bundled import CUDA_AXIS
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Axes:
     """What tells the cells of a run apart."""
 

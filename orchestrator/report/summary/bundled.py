@@ -1,9 +1,8 @@
 """Which toolkit a cell really tested, where its suites bring their own CUDA libraries."""
 
-from dataclasses import dataclass
-
 from orchestrator.model.outcomes import Status
 from orchestrator.model.results import CellResult, Library, SuiteResult
+from orchestrator.support.frozen import frozen
 from orchestrator.support.versions import minor_of
 
 CUDA_AXIS = "cuda"
@@ -12,7 +11,7 @@ _RUNTIME_LIBRARY = "cudart"
 _RAN = (Status.PASSED, Status.PARTIAL, Status.FAILED)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class BundledLibraries:
     """What a cell's suites with `cuda_libraries: bundled` loaded."""
 

@@ -2,18 +2,18 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from orchestrator.model.outcomes import FAILING, Outcome, Status
 from orchestrator.model.results import CellResult, DriverMode, SuiteResult
 from orchestrator.report import phrases, styles
 from orchestrator.report.styles import STATUS_STYLES, Style
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import count
 
 _MARKED_DRIVER_MODES = (DriverMode.MINOR_VERSION, DriverMode.FORWARD_COMPATIBLE)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class CellSummary:
     """A cell with its tests counted."""
 

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 from orchestrator.model.results import Change, ChangeKind
 from orchestrator.report.phrases import listed
 from orchestrator.report.styles import Heading, Tone
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import one_line
 
 # Worst first.
@@ -21,7 +21,7 @@ _HEADINGS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class ChangeLine:
     """One change, and the cells that have it."""
 
@@ -31,7 +31,7 @@ class ChangeLine:
     cells: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class ChangeGroup:
     """The changes of one kind."""
 

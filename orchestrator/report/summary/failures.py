@@ -1,12 +1,11 @@
 """Tests that failed in several ways at once, of which a finding's title shows only one."""
 
-from dataclasses import dataclass
-
 from orchestrator.model.outcomes import FAILING
 from orchestrator.model.results import Row, Run
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class SeveralFailures:
     """The failures of one test, in the cell where it has most."""
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 
 from orchestrator.model.outcomes import Status
@@ -11,6 +10,7 @@ from orchestrator.report import styles
 from orchestrator.report.phrases import tally_labels
 from orchestrator.report.styles import Tone
 from orchestrator.report.summary.cells import CellSummary
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import count
 
 _FAILED_OR_ERROR = (Status.BUILD_FAILED, Status.FAILED, Status.ERROR)
@@ -27,7 +27,7 @@ class RunVerdict(StrEnum):
     INTERRUPTED = "interrupted"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Headline:
     """A run's verdict, with the words and the colour that show it."""
 

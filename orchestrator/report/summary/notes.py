@@ -1,13 +1,13 @@
 """The suites' notes, with a note that several cells share said once."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 
 from orchestrator.model.results import Run
 from orchestrator.report.phrases import in_cells
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class SuiteNote:
     """Something to know about how a suite ran, though it decides nothing."""
 

@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from orchestrator.report.phrases import join_present
 from orchestrator.report.summary.axes import Axes
 from orchestrator.report.summary.cells import CellSummary
+from orchestrator.support.frozen import frozen
 from orchestrator.support.versions import natural_key
 
 _MAX_TOOLKIT_COLUMNS = 13
 _MAX_SUITE_ROWS = 8
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class OverviewRow:
     """A row of the overview. A slot is empty where the matrix has no such cell."""
 
@@ -21,7 +21,7 @@ class OverviewRow:
     slots: Sequence[Sequence[CellSummary]]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Overview:
     """Every cell of a run, laid out in two dimensions."""
 

@@ -13,6 +13,7 @@ from itertools import chain, compress, islice, zip_longest
 from orchestrator.model.outcomes import FAILING, Outcome
 from orchestrator.model.results import Run
 from orchestrator.report.styles import OUTCOME_STYLES
+from orchestrator.support.frozen import frozen
 
 _LETTERS = {outcome: style.letter for outcome, style in OUTCOME_STYLES.items()}
 _WRONG = FAILING | {Outcome.FLAKY, Outcome.LOST}
@@ -36,7 +37,7 @@ class _Pattern:
     rows: list[int]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class RowSummary:
     """The rows of a run. A row is named by its index in `Run.tests`."""
 

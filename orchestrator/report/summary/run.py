@@ -1,7 +1,6 @@
 """The summary of a run, from which every report is written."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from orchestrator.model.results import KnownIssue, Run
@@ -15,9 +14,10 @@ from orchestrator.report.summary.notices import list_notices
 from orchestrator.report.summary.overview import Overview, lay_out_overview
 from orchestrator.report.summary.rows import RowSummary, summarize_rows
 from orchestrator.report.summary.toolkits import Claim, toolkits_by_claim
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class RunSummary:
     """A run, and all that the reports work out from it."""
 

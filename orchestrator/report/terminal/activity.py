@@ -1,10 +1,11 @@
 """What a run is doing at one moment, as the progress log and the live display show it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Activity:
     """What one cell is doing."""
 
@@ -21,7 +22,7 @@ class Activity:
         return self.stage
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Snapshot:
     """The whole run at one moment."""
 

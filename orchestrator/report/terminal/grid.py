@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 
 from orchestrator.model.outcomes import Outcome
@@ -11,6 +11,7 @@ from orchestrator.report.styles import OUTCOME_STYLES, Style, Tone
 from orchestrator.report.summary.run import RunSummary
 from orchestrator.report.terminal.tables import COLUMN_GAP, format_table
 from orchestrator.report.terminal.text import pad, paint, width_of
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import count, one_line
 
 MAX_CELLS = 60
@@ -27,14 +28,14 @@ _TEST_STYLES = OUTCOME_STYLES | {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _GridRow:
     name: str
     styles: Sequence[Style]  # one for each cell
     is_test: bool  # and not a suite
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class _Block:
     """Neighbouring cells whose letters stand under one heading."""
 

@@ -4,9 +4,9 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import safe_name
 
 SOURCE_AXIS = "source"
@@ -19,7 +19,7 @@ _SEPARATORS = "-_./ "
 _RUN_OF_SEPARATORS = re.compile(f"[{_SEPARATORS}]{{2,}}")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class ColumnName:
     """A cell's id and axes."""
 

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from orchestrator.results.folder import DEFAULT_ROOT, MARKER, RESULTS
 from orchestrator.support import limits
 from orchestrator.support.errors import InputError
+from orchestrator.support.frozen import frozen
 
 # This file lists a merge's inputs, and so tells its folder from that of a run.
 MERGED_FROM = "merged-from.txt"
@@ -16,7 +17,7 @@ NOT_SEARCHED = frozenset({".git", "node_modules", "site-packages"})
 Axes = Mapping[str, str]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class MergeInput:
     """A path on the command line, with the axes that `--cell` gave it, if any."""
 
@@ -24,7 +25,7 @@ class MergeInput:
     axes: Axes = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class InputFiles:
     """What an input holds."""
 

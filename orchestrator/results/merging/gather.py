@@ -1,7 +1,7 @@
 """Reads everything that `merge` was given into columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.model.results import Column, KnownIssue, Run
@@ -17,9 +17,10 @@ from orchestrator.results.merging.stored import (
 )
 from orchestrator.support import limits
 from orchestrator.support.errors import InputError
+from orchestrator.support.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class MergeSources:
     """What to merge, and how to read it."""
 
@@ -29,7 +30,7 @@ class MergeSources:
     plan: Path | None = None  # the cells that must be there
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class GatheredResults:
     """The columns of a merge, and what the runs among its inputs said of themselves."""
 

@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.results.folder import DEFAULT_ROOT
 from orchestrator.results.junit_file import JUnitFile
 from orchestrator.results.junit_names import local_ids
 from orchestrator.results.merging.discovery import NOT_SEARCHED, InputFiles
+from orchestrator.support.frozen import frozen
 
 _VERSION = re.compile(r"[0-9]+\.[0-9]+|cu(?:da)?[-_]?[0-9]{2}", re.IGNORECASE)
 _NUMBER = re.compile(r"[0-9][0-9.]*")
@@ -19,7 +19,7 @@ _TELLING_SHARE = 1 / 3
 _FilesByEntry = Mapping[Path, Sequence[JUnitFile]]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Job:
     """The file or folder that one CI job left, and its JUnit files, if it left any."""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from orchestrator.model.problems import Problem, ProblemKind
@@ -14,6 +14,7 @@ from orchestrator.results.junit_reader import combine
 from orchestrator.results.merging.column_names import ColumnName, name_columns
 from orchestrator.results.merging.discovery import InputFiles
 from orchestrator.results.merging.jobs import Job, empty_jobs_beside_runs, split_into_jobs
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import cell_id
 
 DEFAULT_SUITE = "tests"
@@ -23,7 +24,7 @@ _HARMLESS_ROOTS = frozenset(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class SuiteRules:
     """Which suite a plain JUnit test joins, and how that suite is judged.
 

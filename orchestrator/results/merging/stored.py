@@ -1,7 +1,7 @@
 """Columns from stored runs, with their known issues and logs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from shutil import copyfile
 
@@ -22,10 +22,11 @@ from orchestrator.results.store import CHECKPOINT, load_run, read_checkpoint
 from orchestrator.results.table import columns_of, line_up
 from orchestrator.support.errors import InputError
 from orchestrator.support.files import replacing
+from orchestrator.support.frozen import frozen
 from orchestrator.support.text import cell_id, safe_name
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class StoredRun:
     """A run among the inputs of a merge."""
 
