@@ -10,6 +10,7 @@ import glob
 import json
 import os
 import re
+import sys
 import tempfile
 from typing import Any
 
@@ -32,6 +33,8 @@ vars(_pytest.capture)["TemporaryFile"] = functools.partial(
     dir=_SCRATCH,
     prefix=f"captured-{os.environ.get('PYTEST_XDIST_WORKER', '')}-",
 )
+
+_left_out: list[str] = []  # the failed tests that this process would have run
 
 # pytest charges the teardown of a module's or a session's fixture to whichever test ran last,
 # and no hook tells which fixture it was.
@@ -57,6 +60,7 @@ _pytest.fixtures.FixtureDef.finish = _finish_and_note_failure  # type: ignore[as
 def pytest_addoption(parser: Any) -> None:
     parser.addoption("--orchestrate-token", help="marks this plugin's lines")
     parser.addoption("--orchestrate-select", help="a JSON file that lists tests to run or not")
+    parser.addoption("--orchestrate-list", action="store_true", help="tests are only listed")
     parser.addoption("--orchestrate-rerun", action="store_true", help="some tests run again")
 
 
@@ -66,39 +70,46 @@ def pytest_configure(config: Any) -> None:
     if not is_worker:
         config.pluginmanager.register(Reporter(config))
     coverage = config.pluginmanager.getplugin("_cov")
-    if coverage and config.getoption("orchestrate_rerun"):
-        coverage.options.cov_fail_under = 0  # a few tests cannot reach the floor
+    has_met_floor = _invocation(config) in _selection(config).get("met_floor", ())
+    if coverage and (has_met_floor or config.getoption("orchestrate_rerun")):
+        coverage.options.cov_fail_under = 0  # fewer tests need not reach it
+
+
+def _invocation(config: Any) -> str:
+    """Tells the pytest commands of a wrapper apart."""
+    added = ("--orchestrate-", "--junitxml=")
+    words = [word for word in sys.argv[1:] if not word.startswith(added)]
+    return json.dumps([str(config.rootdir), *words])
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(config: Any, items: list[Any]) -> Any:
     yield  # the user's own filters and order come first
-    only, without = _selection(config.getoption("orchestrate_select"))
-    if only is not None:
-        items[:] = [item for item in items if _plain(item.nodeid) in only]
-    if without:
-        items[:] = [item for item in items if _plain(item.nodeid) not in without]
+    selection = _selection(config)
+    if "only" in selection:
+        items[:] = [item for item in items if _plain(item.nodeid) in selection["only"]]
+    without = selection.get("without", ())
+    _left_out[:] = [item.nodeid for item in items if _plain(item.nodeid) in without]
+    items[:] = [item for item in items if _plain(item.nodeid) not in without]
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_make_collect_report(collector: Any) -> Any:
     """A module that cannot be imported is left out as a failed test is."""
     report = (yield).get_result()
-    _, without = _selection(collector.config.getoption("orchestrate_select"))
-    if report.failed and report.nodeid in without:
+    if report.failed and report.nodeid in _selection(collector.config).get("without", ()):
         report.outcome = "passed"
         report.longrepr = None
 
 
 @functools.lru_cache(maxsize=1)
-def _selection(path: str | None) -> tuple[set[str] | None, set[str]]:
-    """The only nodes to run, if any are named, and the nodes to leave out."""
+def _selection(config: Any) -> dict[str, set[str]]:
+    """The `only` nodes to run, those to run `without`, and the invocations that `met_floor`."""
+    path = config.getoption("orchestrate_select")
     if not path:
-        return None, set()
+        return {}
     with open(path) as file:
-        selection = json.load(file)
-    only = selection["only"]
-    return None if only is None else set(only), set(selection["without"])
+        return {name: set(values) for name, values in json.load(file).items()}
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -218,7 +229,7 @@ class Reporter:
             self.emit("listed", nodes=list(map(_plain, nodes[start : start + _NODES_IN_A_LINE])))
 
     def pytest_collection_finish(self, session: Any) -> None:
-        self.list_tests([item.nodeid for item in session.items])
+        self.list_tests([item.nodeid for item in session.items] + _left_out)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
@@ -300,6 +311,9 @@ class Reporter:
         is_selection = self.config.getoption("orchestrate_select")
         if is_selection and session.exitstatus == _NO_TESTS_COLLECTED:
             session.exitstatus = 0
+        # Nor may a broken import keep a wrapper from listing the tests of its next step.
+        if self.config.getoption("orchestrate_list"):
+            session.exitstatus = 0
 
         stepwise = self.config.getoption("stepwise", False)
         most_failures = 1 if stepwise else self.config.getoption("maxfail")
@@ -319,3 +333,5 @@ class Reporter:
         if should_fail_under(total, floor, getattr(coverage.options, "cov_precision", 0) or 0):
             message = f"coverage is {total:.2f}%, under the floor of {floor:g}%"
             self.emit("failed_outside_tests", message=message)
+        else:
+            self.emit("met_floor", invocation=_invocation(self.config))

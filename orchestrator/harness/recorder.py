@@ -106,7 +106,7 @@ class Recorder:
             ending=ending,
             output=printable(self._output.text),
             results=self._results,
-            listed=None if self._listed is None else tuple(dict.fromkeys(self._listed)),
+            listed=None if self._listed is None else tuple(self._listed),
             depends_on=self._depends_on,
             failures_outside_tests=tuple(self._outside),
             unreadable=tuple(self._unreadable),
@@ -155,8 +155,10 @@ class Recorder:
         if result.outcome is Outcome.CRASHED and self._pythons_last_words:
             result = _with_cause_named(result, self._pythons_last_words)
             self._pythons_last_words = ""
-        if result.key in self._results:
-            result = _repeated(self._results[result.key], result)
+        if earlier := self._results.get(result.key):
+            if result.failed and not earlier.failed:
+                del self._results[result.key]  # so that it stands after what may have caused it
+            result = _repeated(earlier, result)
         self._results[result.key] = result
         self._on_result()
 

@@ -39,7 +39,7 @@ class Transcript:
     ending: Ending
     output: str = ""  # its last words
     results: Mapping[TestKey, Result] = field(default_factory=dict)  # in the order they ended
-    listed: tuple[TestKey, ...] | None = None
+    listed: tuple[TestKey, ...] | None = None  # once for each program that has the test
     depends_on: Mapping[TestKey, tuple[TestKey, ...]] = field(default_factory=dict)
     failures_outside_tests: tuple[FailedOutsideTests, ...] = ()
     unreadable: tuple[str, ...] = ()

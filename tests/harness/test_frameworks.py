@@ -135,6 +135,24 @@ def test_ctests_own_numbers_hold_in_a_split(local_project):
     assert sorted(project.run().expect(0).outcomes) == ["t4", "t5", "t6"]
 
 
+def test_ctests_own_exclusions_hold_in_a_split(local_project):
+    tests = "".join(f"add_test(t{number} true)\n" for number in range(1, 5))
+    project = ctest(local_project, tests, "-E t2", split=2)
+    assert sorted(project.run().expect(0).outcomes) == ["t1", "t3", "t4"]
+
+
+def test_ctests_post_test_command_is_never_excused(local_project):
+    local_project.write("CTestCustom.cmake", "set(CTEST_CUSTOM_POST_TEST false)")
+    project = ctest(local_project, "add_test(a false)", "", [{"test": "a*"}])
+    assert "post-test" in project.run().expect(1).suite("s")["reason"]
+
+
+def test_ctest_goes_on_after_a_known_failure_that_stopped_it(local_project):
+    tests = "add_test(a false)\nadd_test(b true)"
+    project = ctest(local_project, tests, "--stop-on-failure", [{"test": "a*"}])
+    assert project.run().expect(0).outcomes == {"a": "known", "b": "passed"}
+
+
 def test_two_ctest_runs_in_a_wrapper_keep_their_tests_apart(local_project):
     local_project.write("a/CTestTestfile.cmake", "add_test(alpha true)")
     local_project.write("b/CTestTestfile.cmake", "add_test(beta false)")

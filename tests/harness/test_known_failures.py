@@ -160,3 +160,43 @@ def test_a_scripts_coverage_floor_is_never_excused(local_project):
     script = "fail a; echo 'FAIL Required test coverage of 90% not reached'; exit 1"
     local_project.matrix({"s": sh(script, exit_codes=[0, 1])}, known_issues=[{"test": "T.a"}])
     assert "coverage of 90%" in local_project.run().expect(1).suite("s")["reason"]
+
+
+def test_a_known_import_error_does_not_cut_the_listing_short(local_project):
+    local_project.write("test_a.py", "import missing")
+    local_project.write("test_b.py", "def test_new(): assert 0")
+    suite = {"run": "pytest -x", "framework": "pytest", "gpu": False, "split": 2}
+    local_project.matrix({"s": suite}, known_issues=[{"test": "*::test_a"}])
+    assert local_project.run().expect(1).outcomes["test_new"] == "failed"
+
+
+def test_the_coverage_floor_of_a_step_that_was_not_reached_holds(scripted, local_project):
+    second = 'SCRIPT=b=pass pytest --cov=. --cov-fail-under=100 "$@"'
+    local_project.write("all.sh", f'pytest "$@" && {second}')
+    run = scripted("pytest", "a=fail", run="sh all.sh", known=["a"]).expect(1)
+    assert "without its failing tests too" in run.reason
+
+
+def test_a_known_test_in_a_step_that_was_not_reached_is_not_excused(
+    scripted, local_project, framework
+):
+    program = {"gtest": "scripted", "pytest": "pytest"}[framework]
+    local_project.write("all.sh", f'{program} "$@" && SCRIPT=a=fail_twice {program} "$@"')
+    run = scripted(framework, "a=fail", run="sh all.sh", known=[("a", "wrong answer")])
+    assert "a later step that runs that test too" in run.expect(3).reason
+
+
+def test_tests_that_pass_after_fail_fast_make_it_green(scripted):
+    run = scripted("gtest", "a=fail b=pass", "--gtest_fail_fast", known=["a"]).expect(0)
+    assert run.outcomes == {"a": "known", "b": "passed"}
+
+
+def test_a_test_that_only_the_further_run_reaches_has_its_retries(scripted):
+    settings = {"retries": 1, "allow_flaky": True, "known": ["a"]}
+    run = scripted("pytest", "a=fail b=flaky c=pass", "-x", **settings).expect(0)
+    assert run.outcomes == {"a": "known", "b": "flaky", "c": "passed"}
+
+
+def test_a_victim_in_a_later_repeat_is_cleared(scripted):
+    run = scripted("gtest", "a=pass b=illegal", "--gtest_repeat=2", known=["b"]).expect(0)
+    assert run.outcomes == {"a": "passed", "b": "known"}

@@ -74,9 +74,10 @@ class _ListingParser:
 
     def __init__(self, names: Names) -> None:
         self._names = names
+        self._seen: dict[str, dict[str, TestKey]] = {}
 
     def parse(self, text: str) -> Iterable[Event]:
-        keys = [self._names.key(number, name) for number, name in _LISTED.findall(text)]
+        keys = [self._names.key(number, name, self._seen) for number, name in _LISTED.findall(text)]
         return [Printed(text=text), Listed(keys=tuple(keys))]
 
     def finish(self, ending: Exit, reports: Sequence[Path]) -> Iterable[Event]:

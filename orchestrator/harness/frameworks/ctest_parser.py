@@ -11,6 +11,7 @@ from orchestrator.harness.events import (
     CheckFailed,
     Ended,
     Event,
+    FailedOutsideTests,
     Finished,
     Printed,
     Result,
@@ -36,6 +37,7 @@ _RESULT = re.compile(
 _START_OF_A_RESULT = re.compile(r" *(?:\d+/\d+)? +Test +#\d+: ")
 _MOST_LINES_IN_A_RESULT = 20
 _SUMMARY = re.compile(r"\d+% tests passed|No tests were found")
+_FAILED_HOOK = re.compile(r"Problem executing (?:pre|post)-test command")
 _GTEST_SUMMARY_LINE = re.compile(
     r"|\[  (PASSED |FAILED |SKIPPED) \] .*| *\d+ FAILED TEST.*| *YOU HAVE \d+ DISABLED TEST.*"
 )
@@ -64,13 +66,21 @@ class Names:
         self._keys: dict[tuple[str, str], TestKey] = {}
         self._by_name: dict[str, list[TestKey]] = {}
 
-    def key(self, number: str, name: str) -> TestKey:
-        if (number, name) not in self._keys:
-            namesakes = self._by_name.setdefault(name, [])
+    def key(self, number: str, name: str, seen: dict[str, dict[str, TestKey]]) -> TestKey:
+        """`seen` holds the keys of one process, since a filter may make CTest number anew."""
+        by_number = seen.setdefault(name, {})
+        if number in by_number:
+            return by_number[number]
+        namesakes = self._by_name.setdefault(name, [])
+        taken = by_number.values()
+        candidates = [self._keys.get((number, name)), *namesakes]
+        key = next((key for key in candidates if key and key not in taken), None)
+        if key is None:
             key = TestKey(name, f"{name} #{number}" if namesakes else name)
             namesakes.append(key)
             self._keys[number, name] = key
-        return self._keys[number, name]
+        by_number[number] = key
+        return key
 
     def called(self, name: str) -> list[TestKey]:
         return self._by_name.get(name, [])
@@ -120,6 +130,7 @@ class CTestParser:
     def __init__(self, names: Names) -> None:
         self._names = names
         self._running: dict[str, _RunningTest] = {}  # by number
+        self._seen: dict[str, dict[str, TestKey]] = {}
         self._unfinished_result = ""
         self._has_results = False
         self._stopped_early = False
@@ -150,8 +161,10 @@ class CTestParser:
             yield self._ended(result)
         elif start := _START.fullmatch(line):
             number = start[1]
-            self._running[number] = _RunningTest(self._names.key(number, start[2]))
+            self._running[number] = _RunningTest(self._names.key(number, start[2], self._seen))
             yield Began(key=self._running[number].key, worker=number)
+        elif _FAILED_HOOK.match(line):
+            yield FailedOutsideTests(message=line.strip())
         elif _SUMMARY.match(line):
             # Behind a wrapper, another `ctest` may have been meant to follow.
             may_have_more = self._stopped_early or not line.startswith("100%")
@@ -161,7 +174,7 @@ class CTestParser:
         self._has_results = True
         if line["position"]:
             self._stopped_early = line["position"] != line["total"]
-        key = self._names.key(line["number"], line["name"])
+        key = self._names.key(line["number"], line["name"], self._seen)
         test = self._running.pop(line["number"], None) or _RunningTest(key)
         seconds = float(line["seconds"])
         result = _judged_by_its_output(test, line["verdict"], seconds)

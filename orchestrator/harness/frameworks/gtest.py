@@ -111,7 +111,7 @@ class _ListingParser:
         return [Printed(text=text)]
 
     def finish(self, ending: Exit, reports: Sequence[Path]) -> Iterable[Event]:
-        keys = [key for key in dict.fromkeys(self._keys) if key.classname]
+        keys = [key for key in self._keys if key.classname]
         # A program's own greeting may look like a listing. Releases from 1.8.1 also write XML.
         names = {plain(case.name) for case in read_junit(reports).cases}
         if names and self._program.shard_count == 1:  # or the shard would be taken twice

@@ -50,15 +50,20 @@ class Pytest:
         self._scratch = scratch
         self._token = secrets.token_hex(8)
         self._nodes = _Nodes()
+        self._met_floor: set[str] = set()  # the commands whose coverage has been found enough
 
     def testing(self, selection: Selection, report_stem: str) -> Invocation:
         arguments = [f"--junitxml={report_stem}.xml"]
         written = {}
         if selection.keys is not None:
             path = f"{self._scratch}/selection"
-            only = None if selection.is_all_the_rest else self._nodes.nodes(selection.keys)
-            without = self._nodes.nodes(selection.without)
-            written[path] = json.dumps({"only": only, "without": without})
+            chosen = {
+                "without": self._nodes.nodes(selection.without),
+                "met_floor": list(self._met_floor),
+            }
+            if not selection.is_all_the_rest:
+                chosen["only"] = self._nodes.nodes(selection.keys)
+            written[path] = json.dumps(chosen)
             arguments.append(f"--orchestrate-select={path}")
         if selection.is_rerun:
             arguments.append("--orchestrate-rerun")
@@ -67,7 +72,7 @@ class Pytest:
         return self._invocation(arguments, written)
 
     def listing(self, report_stem: str) -> Invocation:
-        return self._invocation(["--collect-only", "-qq"], {})
+        return self._invocation(["--orchestrate-list", "--collect-only", "-qq", "--maxfail=0"], {})
 
     def dependencies(self) -> None:
         return None
@@ -93,7 +98,7 @@ class Pytest:
             appended_paths={"PYTHONPATH": self._scratch},
             files={f"{self._scratch}/{_PLUGIN}.py": plugin, **written},
         )
-        parser = _PytestParser(self._token, self._nodes, self._scratch)
+        parser = _PytestParser(self._token, self._nodes, self._met_floor, self._scratch)
         return Invocation(command=command, parser=parser)
 
 
@@ -125,7 +130,8 @@ class _Nodes:
 class _PytestParser:
     """Picks the plugin's lines of JSON out of pytest's own output."""
 
-    def __init__(self, token: str, nodes: _Nodes, scratch: str) -> None:
+    def __init__(self, token: str, nodes: _Nodes, met_floor: set[str], scratch: str) -> None:
+        self._met_floor = met_floor
         self._report_line = re.compile(rf"{token}(.*)\n")
         self._nodes = nodes
         self._scratch = scratch
@@ -170,5 +176,7 @@ class _PytestParser:
                 yield Ended(result=Result(key=key, outcome=outcome, failures=failures, **fields))
             case "failed_outside_tests":
                 yield FailedOutsideTests(**fields)
+            case "met_floor":
+                self._met_floor.add(fields["invocation"])
             case "finished":
                 yield Finished(on_purpose=fields["on_purpose"])

@@ -20,6 +20,7 @@ class Ledger:
         self.attempts: dict[TestKey, list[Attempt]] = defaultdict(list)
         self.problems: list[Problem] = []
         self.harmful: set[TestKey] = set()  # have ended or poisoned a process
+        self.retried: set[TestKey] = set()
         self._origins: dict[TestKey, Transcript] = {}
 
     def accept(self, result: Result, process: Transcript, note: str = "") -> None:

@@ -4,6 +4,7 @@ A failed test explains a failure status, but need not be all that is behind it: 
 may give the same status, and a wrapper may have stopped before its next step.
 """
 
+from orchestrator.harness.events import name_of
 from orchestrator.harness.isolation.exit_status import ExitStatuses
 from orchestrator.harness.isolation.ledger import Ledger
 from orchestrator.harness.isolation.turns import Turns
@@ -19,6 +20,10 @@ UNPROVEN = Problem(
     message="its command has not been shown to succeed without its failing tests; "
     "run it with these known issues in the matrix",
 )
+UNSETTLED = Problem(
+    kind=ProblemKind.STOPPED_EARLY,
+    message="each time that its command ran without its failing tests, more failed",
+)
 
 
 def run_without_failures(turns: Turns, ledger: Ledger, statuses: ExitStatuses) -> bool:
@@ -33,6 +38,10 @@ def run_without_failures(turns: Turns, ledger: Ledger, statuses: ExitStatuses) -
             ledger.add_problem(_still_fails(process))
         elif not process.finished:
             statuses.check(process)
+    for key in left_out:
+        result = ledger.standing[key]
+        if result.failed and turns.times_listed[key] > 1 + len(result.repeats):
+            ledger.add_problem(_has_steps_left(key))
     return is_settled
 
 
@@ -55,13 +64,22 @@ def _take_new_results(process: Transcript, ledger: Ledger) -> bool:
         has_failed = result.failed or result.outcome is Outcome.FLAKY
         if key in tainted:
             continue
-        if standing is None or (has_failed and not standing.failed):
+        is_new = standing is None or standing.outcome is Outcome.LOST
+        if is_new or (has_failed and not ledger.standing[key].failed):
             ledger.accept(result, process, "without the failed tests")
             has_new_failure |= has_failed
     return has_new_failure
 
 
+def _has_steps_left(key: TestKey) -> Problem:
+    message = f"its wrapper stopped at {name_of(key)}, and has a later step that runs that test too"
+    return Problem(kind=ProblemKind.STOPPED_EARLY, message=message)
+
+
 def _still_fails(process: Transcript) -> Problem:
+    if any(result.failed for result in process.results.values()):  # as CTest's fixtures come back
+        message = "its command cannot be run without its failing tests, to see what they hide"
+        return Problem(kind=ProblemKind.STOPPED_EARLY, message=message)
     return Problem(
         kind=ProblemKind.UNEXPLAINED_EXIT,
         message=f"the process {process.ending} without its failing tests too{process.last_line}",

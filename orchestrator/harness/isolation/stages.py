@@ -1,13 +1,13 @@
 """The stages of running a framework's tests. docs/isolation.md gives the rules."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from orchestrator.harness.frameworks.interface import Framework
 from orchestrator.harness.isolation.blame import Blame
 from orchestrator.harness.isolation.exit_status import ExitStatuses
 from orchestrator.harness.isolation.ledger import Ledger
-from orchestrator.harness.isolation.proof import UNPROVEN, run_without_failures
+from orchestrator.harness.isolation.proof import UNPROVEN, UNSETTLED, run_without_failures
 from orchestrator.harness.isolation.turns import NoMoreProcesses, Turns
 from orchestrator.harness.isolation.victims import Victims, after_poison
 from orchestrator.harness.launcher import Launcher
@@ -40,11 +40,10 @@ def run_isolated(
         with suppress(NoMoreProcesses):
             blame.explain_faults(unconfirmed=victims.suspects)
         victims.rerun_in_company()
-        for number in range(1, suite.retries + 1):
-            _retry_failures(turns, ledger, f"retry {number}")
+        _retry_failures(turns, ledger, suite.retries)
         with suppress(NoMoreProcesses):
             blame.try_failures_alone()
-        _prove_the_exit_status(turns, ledger, statuses, request.is_known)
+        _prove_the_exit_status(turns, ledger, statuses, request)
 
     victims.close()
     for key in ledger.expected:
@@ -64,15 +63,25 @@ def _run_each_test(
         processes = turns.first()
     else:
         ledger.expected = dict.fromkeys(chosen)
-        processes = turns.give(chosen, is_rerun=False)
+        turns.times_listed.update(chosen)
+        processes = turns.give(list(ledger.expected), is_rerun=False)
     for number, process in enumerate(processes):
         statuses.check(process)
         victims.take_first_results(process, is_restart=number > 0)
 
 
-def _retry_failures(turns: Turns, ledger: Ledger, note: str) -> None:
+def _retry_failures(turns: Turns, ledger: Ledger, retries: int) -> None:
+    """Retries the failed tests that have not had their retries yet."""
+    failed = [result.key for result in ledger.results() if result.failed]
+    keys = [key for key in failed if key not in ledger.retried]
+    ledger.retried.update(keys)
+    for number in range(1, retries + 1):
+        _retry(turns, ledger, keys, f"retry {number}")
+
+
+def _retry(turns: Turns, ledger: Ledger, keys: Sequence[TestKey], note: str) -> None:
     """Gives each failed test one more try. Whatever comes of it, its first failure is kept."""
-    pending = dict.fromkeys(result.key for result in ledger.results() if result.failed)
+    pending = dict.fromkeys(key for key in keys if ledger.standing[key].failed)
     for _ in range(_RESTARTS_IN_A_RETRY):
         for process in turns.give(list(pending)):
             tainted = after_poison(process)
@@ -86,17 +95,21 @@ def _retry_failures(turns: Turns, ledger: Ledger, note: str) -> None:
 
 
 def _prove_the_exit_status(
-    turns: Turns, ledger: Ledger, statuses: ExitStatuses, is_known: Callable[[TestKey], bool]
+    turns: Turns, ledger: Ledger, statuses: ExitStatuses, request: SuiteRequest
 ) -> None:
     """It takes another run of the tests, so it is left undone while the suite fails anyway."""
     is_in_doubt = statuses.is_explained_by_failures or statuses.died_poisoned
-    if not is_in_doubt or turns.framework.status_is_about_tests_alone:
+    has_run_all = ledger.expected.keys() <= ledger.standing.keys()
+    if not is_in_doubt or (turns.framework.status_is_about_tests_alone and has_run_all):
         return
     for _ in range(_MOST_PROOFS):
         failed = [result.key for result in ledger.standing.values() if result.failed]
-        if ledger.problems or not all(map(is_known, failed)):
-            break
+        if ledger.problems:
+            return
+        if not all(map(request.is_known, failed)):
+            ledger.add_problem(UNPROVEN)
+            return
         if run_without_failures(turns, ledger, statuses):
             return
-    if not ledger.problems:
-        ledger.add_problem(UNPROVEN)
+        _retry_failures(turns, ledger, request.suite.retries)
+    ledger.add_problem(UNSETTLED)

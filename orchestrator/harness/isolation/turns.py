@@ -1,5 +1,6 @@
 """Starts as many processes as it takes for each test to have its turn."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -30,12 +31,13 @@ class Turns:
     ) -> None:
         self.framework = framework
         self.test_timeout = suite.test_timeout
+        # More than once where a wrapper has the same test in several of its steps.
+        self.times_listed: Counter[TestKey] = Counter()
         self._launcher = launcher
         self._suite_timeout = suite.timeout
         self._ledger = ledger
         self._processes = 0
         self._runs_every_test = False  # as opposed to a part, or those that `--test` chose
-        self._has_checked_whole_run = False
         self._final_problems: list[Problem] = []  # why no process may start
 
     def first(self) -> Iterator[Transcript]:
@@ -90,8 +92,6 @@ class Turns:
                 keys=tuple(keys[start : start + batch_size]),
                 without=tuple(left_out),
                 is_all_the_rest=self._runs_every_test,
-                # A process that died has not come to the checks of the whole run.
-                is_rerun=self._has_checked_whole_run,
             )
             yield self._start(selection)
 
@@ -123,7 +123,7 @@ class Turns:
     def _launch(self, selection: Selection, test_timeout: float) -> Transcript:
         self._processes += 1
         process = self._launcher.run_tests(self.framework, selection, test_timeout)
-        self._has_checked_whole_run |= process.finished and not selection.is_rerun
+        self.times_listed |= Counter(process.listed)
         if process.ending.ends_the_suite:
             self._final_problems = problems.of_ending(process, self._suite_timeout)
         return process
@@ -135,11 +135,12 @@ class Turns:
     def _all_tests(self, process: Transcript) -> list[TestKey]:
         """They are listed in a process of their own only if the first may have missed some."""
         if process.listed is not None:
-            return list(process.listed)
+            return list(dict.fromkeys(process.listed))
         seen = [key for key in process.results if key.name]
         if process.ending.error or (process.finished and not process.may_have_more):
             return seen
         listing = self._launcher.list_tests(self.framework)
+        self.times_listed |= Counter(listing.listed)
         if listing.ending.error:
             self._final_problems = [problems.of_error(listing.ending.error)]
             self._report_final_problems()
