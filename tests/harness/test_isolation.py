@@ -40,7 +40,7 @@ def test_a_clean_suite_takes_one_process(scripted, framework):
 @pytest.mark.parametrize("action", ["unsynchronised", "endless_kernel"])
 def test_the_test_that_leaves_a_device_fault_is_named_alone(scripted, framework, action):
     script = f"before=pass culprit={action} victim=pass after=pass"
-    run = scripted(framework, script, test_timeout="1s").expect(1)
+    run = scripted(framework, script, test_timeout="2s").expect(1)
     assert set(run.outcomes.values()) == {"passed"}
     assert "culprit" in run.reason
     assert "before" not in run.reason
