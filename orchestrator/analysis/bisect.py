@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, pairwise
 
-from orchestrator.analysis.failures import FAILING_OR_FLAKY, NO_DETAIL
+from orchestrator.analysis.failures import NO_DETAIL
 from orchestrator.cuda import facts
-from orchestrator.model.outcomes import Outcome
+from orchestrator.model.outcomes import FAILING_OR_FLAKY, Outcome
 from orchestrator.model.results import Column, Environment
 from orchestrator.support import versions
 from orchestrator.support.frozen import frozen

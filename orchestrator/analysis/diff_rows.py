@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from orchestrator.analysis.causes import cause, faults_of, headline
 from orchestrator.analysis.diff_cells import OldIndexes
-from orchestrator.analysis.failures import FAILING_OR_FLAKY, NO_DETAIL
+from orchestrator.analysis.failures import NO_DETAIL
 from orchestrator.analysis.tally import tally_suites
-from orchestrator.model.outcomes import FAILING, NOT_EXECUTED, PASSING, Outcome
+from orchestrator.model.outcomes import FAILING, FAILING_OR_FLAKY, NOT_EXECUTED, PASSING, Outcome
 from orchestrator.model.results import Change, ChangeKind, Detail, Row, Run, SuiteResult
 
 _WENT_WRONG = FAILING_OR_FLAKY | {Outcome.KNOWN}

@@ -6,7 +6,6 @@ from orchestrator.model.results import Detail, SuiteResult
 from orchestrator.support.text import one_line
 
 NO_DETAIL = Detail()
-FAILING_OR_FLAKY = FAILING | {Outcome.FLAKY}
 
 
 def failures_of_test(outcome: Outcome, detail: Detail) -> list[str]:

@@ -3,16 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from orchestrator.analysis.failures import (
-    FAILING_OR_FLAKY,
-    NO_DETAIL,
-    build_errors,
-    failures_of_test,
-    text_of_error,
-)
+from orchestrator.analysis.failures import NO_DETAIL, build_errors, failures_of_test, text_of_error
 from orchestrator.analysis.issue_scope import IssuesByTest, NumberedIssues, issues_for_build
 from orchestrator.analysis.known_issues import describing_issue
-from orchestrator.model.outcomes import Outcome, Status
+from orchestrator.model.outcomes import FAILING_OR_FLAKY, Outcome, Status
 from orchestrator.model.results import CellResult, IssueState, KnownIssue, Row
 from orchestrator.support.frozen import frozen
 

@@ -4,14 +4,9 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from orchestrator.analysis.failures import (
-    FAILING_OR_FLAKY,
-    NO_DETAIL,
-    failures_of_test,
-    text_of_error,
-)
+from orchestrator.analysis.failures import NO_DETAIL, failures_of_test, text_of_error
 from orchestrator.analysis.issue_scope import IssuesByTest, NumberedIssues, issues_for_build
-from orchestrator.model.outcomes import Outcome, Status
+from orchestrator.model.outcomes import FAILING_OR_FLAKY, Outcome, Status
 from orchestrator.model.problems import ProblemKind
 from orchestrator.model.results import CellResult, Detail, Row, SuiteResult
 from orchestrator.model.verdict import Policy, judged, verdict

@@ -9,7 +9,7 @@ from orchestrator.cuda.error_codes import is_sticky
 from orchestrator.harness import events, sanitizers
 from orchestrator.harness.events import Event, FailedOutsideTests, Result
 from orchestrator.harness.transcript import Ending, Transcript
-from orchestrator.model.outcomes import FAILING, Outcome
+from orchestrator.model.outcomes import FAILING_OR_FLAKY, Outcome
 from orchestrator.model.results import Attempt, TestKey
 from orchestrator.support.log import Tail
 from orchestrator.support.text import printable
@@ -258,7 +258,7 @@ def _with_cause_named(result: Result, last_words: str) -> Result:
 
 def _repeated(earlier: Result, later: Result) -> Result:
     """`--gtest_repeat`, `--reruns` and `--repeat` run a test again. No failure is lost to that."""
-    has_failed = earlier.outcome in (*FAILING, Outcome.FLAKY)
+    has_failed = earlier.outcome in FAILING_OR_FLAKY
     if not has_failed and not later.failed:
         ran, other = (later, earlier) if later.outcome is Outcome.PASSED else (earlier, later)
         skips = [*earlier.inner_skips, *later.inner_skips]

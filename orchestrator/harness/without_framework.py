@@ -9,7 +9,7 @@ from orchestrator.harness.launcher import Launcher
 from orchestrator.harness.request import Evidence, SuiteRequest
 from orchestrator.harness.transcript import Transcript
 from orchestrator.matrix.settings import Suite
-from orchestrator.model.outcomes import FAILING, Outcome
+from orchestrator.model.outcomes import FAILING_OR_FLAKY
 from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.model.results import Case
 from orchestrator.results.junit_reader import read_junit
@@ -53,7 +53,7 @@ def _problems_of_status(process: Transcript, cases: Sequence[Case], suite: Suite
     exit = process.ending.exit
     if exit.code == 0:
         return []
-    failures = [case for case in cases if case.outcome in (*FAILING, Outcome.FLAKY)]
+    failures = [case for case in cases if case.outcome in FAILING_OR_FLAKY]
     is_listed = exit.code in suite.exit_codes
     died = not is_listed and (bool(exit.signal) or exit.code in problems.COULD_NOT_START)
     if died or (cases and not failures) or _has_report_outside(process, failures):

@@ -20,6 +20,7 @@ class Outcome(StrEnum):
 
 
 FAILING = frozenset({Outcome.FAILED, Outcome.ERROR, Outcome.CRASHED, Outcome.TIMEOUT})
+FAILING_OR_FLAKY = FAILING | {Outcome.FLAKY}
 PASSING = frozenset({Outcome.PASSED, Outcome.FIXED})
 NOT_EXECUTED = frozenset({Outcome.SKIPPED, Outcome.ABSENT, Outcome.LOST})
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orchestrator.cuda.error_codes import errors_in
-from orchestrator.model.outcomes import FAILING, NOT_EXECUTED, Outcome
+from orchestrator.model.outcomes import FAILING_OR_FLAKY, NOT_EXECUTED, Outcome
 from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.model.results import Attempt, Case, Detail
 from orchestrator.model.verdict import FAILURES, judged
@@ -20,7 +20,7 @@ def after_rerun(earlier: SuiteRecord | None, later: SuiteRecord) -> SuiteRecord:
     for case in earlier.cases:
         if case.key in cases:
             cases[case.key] = _joined(case, cases[case.key], earlier)
-        elif case.outcome in (*FAILING, Outcome.FLAKY) or not later.result.complete:
+        elif case.outcome in FAILING_OR_FLAKY or not later.result.complete:
             cases[case.key] = case
     kept = [problem for problem in earlier.result.problems if _still_counts(problem, earlier)]
     result = replace(later.result, problems=(*later.result.problems, *kept))
@@ -29,7 +29,7 @@ def after_rerun(earlier: SuiteRecord | None, later: SuiteRecord) -> SuiteRecord:
 
 
 def _joined(earlier: Case, later: Case, first_run: SuiteRecord) -> Case:
-    if earlier.outcome not in (*FAILING, Outcome.FLAKY):
+    if earlier.outcome not in FAILING_OR_FLAKY:
         return earlier if later.outcome is Outcome.LOST else later
     detail = earlier.detail or Detail()
     failed = Attempt(outcome=earlier.outcome, message=detail.message, note=_when(first_run))

@@ -25,10 +25,6 @@ class Evicted(EngineError):
     """A pod was taken away, through no fault of its tests."""
 
 
-class Incompatible(EngineError):
-    """The GPU that a cluster chose cannot run the suite."""
-
-
 class NoGpu(EngineError):
     """A session does not see the GPUs that it was given."""
 

@@ -6,7 +6,7 @@ from orchestrator.harness import problems, sanitizers
 from orchestrator.harness.events import name_of
 from orchestrator.harness.isolation.ledger import Ledger
 from orchestrator.harness.transcript import Transcript
-from orchestrator.model.outcomes import Outcome
+from orchestrator.model.outcomes import FAILING_OR_FLAKY, Outcome
 from orchestrator.model.problems import Problem, ProblemKind
 
 
@@ -17,8 +17,7 @@ class ExitStatuses:
         self._ledger = ledger
         self._failure_statuses = {failure_status, sanitizers.EXIT_STATUS}
         self._failure_statuses.update(exit_codes)
-        self.is_explained_by_failures = False  # a status was not 0, and failed tests may be why
-        self.died_poisoned = False  # a poisoned context often takes its process down at exit
+        self.needs_proof = False  # a status was not 0, and failed tests may be all the reason
 
     def check(self, process: Transcript) -> None:
         """Adds the problems that this process shows by itself."""
@@ -41,16 +40,16 @@ class ExitStatuses:
         if exit.code == 0:
             return
         has_failures = bool(process.failures_outside_tests) or any(
-            result.failed or result.outcome is Outcome.FLAKY for result in results
+            result.outcome in FAILING_OR_FLAKY for result in results
         )
         is_usual = exit.code in self._failure_statuses or process.stopped_on_purpose
         report = process.host_sanitizer_report
         if report and not any(report in " ".join(result.output.split()) for result in results):
             self._ledger.add_problem(problems.unexplained_exit(process))
         elif has_failures and is_usual and not exit.signal:
-            self.is_explained_by_failures = True
+            self.needs_proof = True
         elif any(result.poisons and result.failed for result in results):
-            self.died_poisoned = True
+            self.needs_proof = True  # a poisoned context often takes its process down at exit
         elif results or exit.signal:
             self._ledger.add_problem(problems.unexplained_exit(process))
 
@@ -59,7 +58,7 @@ class ExitStatuses:
         if not results:
             self._ledger.add_problem(problems.left_no_result(process, "before its first test"))
         elif results[-1].outcome in (Outcome.CRASHED, Outcome.TIMEOUT):
-            self.is_explained_by_failures = True
+            self.needs_proof = True
         else:
             last = name_of(results[-1].key)
             problem = Problem(

@@ -10,7 +10,7 @@ from orchestrator.harness.isolation.ledger import Ledger
 from orchestrator.harness.isolation.turns import Turns
 from orchestrator.harness.isolation.victims import after_poison
 from orchestrator.harness.transcript import Transcript
-from orchestrator.model.outcomes import Outcome
+from orchestrator.model.outcomes import FAILING_OR_FLAKY, Outcome
 from orchestrator.model.problems import Problem, ProblemKind
 from orchestrator.model.results import TestKey
 
@@ -48,7 +48,7 @@ def run_without_failures(turns: Turns, ledger: Ledger, statuses: ExitStatuses) -
 def _failing_or_harmful(ledger: Ledger) -> list[TestKey]:
     keys = []
     for key, result in ledger.standing.items():
-        has_failed = result.failed or result.outcome is Outcome.FLAKY
+        has_failed = result.outcome in FAILING_OR_FLAKY
         if key.name and (has_failed or key in ledger.harmful):
             keys.append(key)
     return keys
@@ -61,7 +61,7 @@ def _take_new_results(process: Transcript, ledger: Ledger) -> bool:
     has_new_failure = False
     for key, result in process.results.items():
         standing = ledger.standing.get(key)
-        has_failed = result.failed or result.outcome is Outcome.FLAKY
+        has_failed = result.outcome in FAILING_OR_FLAKY
         if key in tainted:
             continue
         is_new = standing is None or standing.outcome is Outcome.LOST

@@ -98,9 +98,8 @@ def _prove_the_exit_status(
     turns: Turns, ledger: Ledger, statuses: ExitStatuses, request: SuiteRequest
 ) -> None:
     """It takes another run of the tests, so it is left undone while the suite fails anyway."""
-    is_in_doubt = statuses.is_explained_by_failures or statuses.died_poisoned
     has_run_all = ledger.expected.keys() <= ledger.standing.keys()
-    if not is_in_doubt or (turns.framework.status_is_about_tests_alone and has_run_all):
+    if not statuses.needs_proof or (turns.framework.status_is_about_tests_alone and has_run_all):
         return
     for _ in range(_MOST_PROOFS):
         failed = [result.key for result in ledger.standing.values() if result.failed]

@@ -43,7 +43,7 @@ class Victims:
         self._statuses = statuses
         # A fresh process lacks what earlier tests had set up, so a skip there proves little.
         self._skipped_apart: set[TestKey] = set()
-        self._cleared: set[TestKey] = set()
+        self._cleared = 0
 
     def take_first_results(self, process: Transcript, *, is_restart: bool) -> None:
         """Accepts each test's first result, and notes those that are in doubt."""
@@ -65,11 +65,11 @@ class Victims:
         starting_points = itertools.cycle(_STARTING_POINTS)
         while self.suspects and fruitless_rounds < _MOST_FRUITLESS_ROUNDS:
             start = min(int(next(starting_points) * len(self.suspects)), len(self.suspects) - 1)
-            cleared_before = len(self._cleared)
+            cleared_before = self._cleared
             for process in self._turns.give(list(self.suspects)[start:]):
                 self._statuses.check(process)
                 self._take_fresh_results(process)
-            if len(self._cleared) > cleared_before:
+            if self._cleared > cleared_before:
                 fruitless_rounds = 0
                 starting_points = itertools.cycle(_STARTING_POINTS)
             else:
@@ -89,7 +89,7 @@ class Victims:
             if result.is_fatal:
                 self._ledger.harmful.add(key)
             elif not result.failed:
-                self._cleared.add(key)
+                self._cleared += 1
 
     def rerun_in_company(self) -> None:
         """Runs doubtful skips after all that came before them, but for the harmful ones."""
